@@ -1,0 +1,88 @@
+//! `cudaup use`
+
+use serde_json::json;
+
+use super::install::{self, InstallFlags, Intent};
+use super::{json_path, lock};
+use crate::component::Profile;
+use crate::context::Context;
+use crate::error::Result;
+use crate::install::Installer;
+use crate::platform::Platform;
+use crate::project::{Project, pin};
+use crate::selection::{self, Asked, Reason, VERSION_VARIABLE};
+use crate::ui;
+use crate::version::Request;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Such as 12, 12.4, 12.4.1, latest, system or a linked name
+    version: String,
+    /// Only write the pin
+    #[arg(long, conflicts_with = "from")]
+    no_install: bool,
+    #[command(flatten)]
+    flags: InstallFlags,
+}
+
+pub fn run(mut context: Context, args: &Args) -> Result<()> {
+    let options = args.flags.apply(&mut context)?;
+    let installer = Installer::new(&context, options)?;
+    let project = Project::read(context.cwd()?)?;
+    let (pin_path, former) = (project.pin_path(), pin::read(&project.pin_path()).ok());
+    let supplied = args.flags.supplied()?;
+    let mut asked = Asked { request: args.version.parse()?, reason: Reason::Argument, project: Some(project) };
+    if asked.request == Request::Latest && supplied.is_none() {
+        asked.request = latest(&installer, &asked)?;
+    }
+    if !installer.options.locked && supplied.is_none() {
+        lock::keep_current(&installer, &mut asked, former.as_ref())?;
+    }
+    let mut result = json!({});
+    if !args.no_install && asked.request != Request::System {
+        let outcome = install::provide(&installer, &asked, supplied.as_ref(), Intent::Use)?;
+        result = install::report(&outcome);
+        if asked.request == Request::Latest {
+            asked.request = Request::Version(outcome.version.series());
+        }
+    }
+
+    let request = &asked.request;
+    if let Some(project) = asked.project.as_mut().filter(|_| !installer.options.dry_run) {
+        pin::write(&project.folder, request)?;
+        lock::save(project)?;
+    }
+    ui::say!(
+        "{} CUDA {request} in {}",
+        if installer.options.dry_run { "Would pin" } else { "Pinned" },
+        pin_path.display()
+    );
+    if args.no_install && *request != Request::System && selection::find(&context, request, None)?.is_none() {
+        ui::say!(
+            "It is not installed yet; {}",
+            request.nvcc_number_hint().unwrap_or("`cudaup install` fetches it".into())
+        );
+    }
+    if let Some(version) = context.vars.text(VERSION_VARIABLE) {
+        ui::warning!("{VERSION_VARIABLE}={version} still wins in this shell; run `cudaup shell --unset`");
+    }
+    install::advise_on_path(&installer);
+    (result["request"], result["pin"]) = (json!(request), json_path(&pin_path));
+    if args.flags.json { install::print_result(&installer, result) } else { Ok(()) }
+}
+
+/// A pin that said `latest` would mean something else next month.
+fn latest(installer: &Installer, asked: &Asked) -> Result<Request> {
+    let sources = &installer.sources;
+    let order = sources.order(installer.wanted(asked, None, true)?.profile == Profile::Full)?;
+    let newest =
+        sources.first(&order, "the latest CUDA", |source| sources.release(source, &Request::Latest, Platform::host()));
+    let version = match (newest, selection::find(installer.context, &Request::Latest, None)?) {
+        (Err(cause), Some(toolkit)) if cause.allows_another_source() => {
+            ui::say!("Cannot look for a newer CUDA; taking the newest that is installed");
+            toolkit.version
+        }
+        (newest, _) => newest?.version,
+    };
+    Ok(Request::Version(version.series()))
+}

@@ -1,0 +1,232 @@
+//! HTTP requests: TLS roots, proxies, credentials, and what is worth retrying.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use reqwest::StatusCode;
+use reqwest::blocking::Response;
+use reqwest::header::{CONTENT_RANGE, HeaderName, RANGE, RETRY_AFTER};
+use url::Url;
+
+use super::location::{self, Location, redacted};
+use super::netrc;
+use crate::error::{Error, Kind, Result, error};
+use crate::settings::Settings;
+use crate::vars::Vars;
+use crate::{files, text, ui};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(9);
+const RETRIES: u32 = 5;
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+
+pub struct Client {
+    http: OnceLock<Result<reqwest::blocking::Client>>,
+    silence: Duration,
+    offline: bool,
+    netrc: String,
+    /// How first contact with each host went. One that is down is not waited for twice.
+    hosts: Mutex<HashMap<url::Origin, Result<()>>>,
+}
+
+/// A failed attempt, and whether another could succeed.
+pub enum Fault {
+    Lasting(Error),
+    Passing(Error, Option<Duration>),
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Lasting(error)
+    }
+}
+
+/// Counts failures in a row, and waits longer after each.
+#[derive(Default)]
+pub struct Backoff(u32);
+
+impl Backoff {
+    /// How long to wait before the next attempt, or the error to give up with.
+    pub fn after(&mut self, fault: Fault) -> Result<(Duration, Error)> {
+        match fault {
+            Fault::Passing(error, asked) if self.0 < RETRIES && asked.is_none_or(|wait| wait <= LONGEST_WAIT) => {
+                self.0 += 1;
+                Ok((asked.unwrap_or(Duration::from_millis(125 << self.0)), error))
+            }
+            Fault::Passing(error, _) | Fault::Lasting(error) => Err(error),
+        }
+    }
+}
+
+impl Client {
+    pub fn new(settings: &Settings, vars: &Vars) -> Result<Self> {
+        let netrc = vars.path("NETRC").map(Into::into).or_else(|| Some(vars.path("HOME")?.join(".netrc")));
+        Ok(Self {
+            http: OnceLock::new(),
+            silence: settings.timeout()?,
+            offline: settings.offline()?,
+            netrc: netrc.and_then(|path| text::read(&path, 1 << 20).ok()?).unwrap_or_default(),
+            hosts: Mutex::default(),
+        })
+    }
+
+    /// Reads an index or a manifest. A local folder reads as the names in it.
+    pub fn read(&self, location: &Location, limit: u64) -> Result<Vec<u8>> {
+        let read = |stream: &mut dyn Read| {
+            let mut bytes = Vec::new();
+            stream.take(limit + 1).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        let bytes = match location {
+            Location::File(path) if path.is_dir() => files::children(path)
+                .iter()
+                .flat_map(|child| format!("{}\n", files::name(child)).into_bytes())
+                .collect(),
+            Location::File(path) => read(&mut location::open(path)?)?,
+            Location::Url(url) => {
+                self.retrying(|| read(&mut self.get(url, None)?).map_err(|cause| interrupted(url, &cause)))?
+            }
+        };
+        if bytes.len() as u64 > limit {
+            return Err(error!("{location} is larger than the limit of {}", ui::size(limit)).kind(Kind::Unreachable));
+        }
+        Ok(bytes)
+    }
+
+    /// Finds out that a file is there, and its size if the server tells.
+    pub fn probe(&self, location: &Location) -> Result<Option<u64>> {
+        match location {
+            Location::File(path) => Ok(Some(location::open(path)?.metadata()?.len())),
+            // Not HEAD, which signed URLs and some mirrors refuse.
+            Location::Url(url) => self.retrying(|| {
+                let response = self.get(url, Some((0, 0)))?;
+                Ok(match response.status() {
+                    StatusCode::OK => response.content_length(),
+                    _ => content_range(&response).map(|(_, total)| total),
+                })
+            }),
+        }
+    }
+
+    fn retrying<T>(&self, attempt: impl Fn() -> Result<T, Fault>) -> Result<T> {
+        let mut backoff = Backoff::default();
+        loop {
+            let (wait, cause) = match attempt() {
+                Ok(value) => return Ok(value),
+                Err(fault) => backoff.after(fault)?,
+            };
+            ui::say!("  {cause}; retrying in {:.1} s", wait.as_secs_f32());
+            std::thread::sleep(wait);
+        }
+    }
+
+    /// One attempt. The answer is a success, or 416 to a `range`.
+    pub(super) fn get(&self, url: &Url, range: Option<(u64, u64)>) -> Result<Response, Fault> {
+        if self.offline {
+            let refusal = error!("{} is on the network, and cudaup is offline", redacted(url))
+                .hint("drop --offline (or the `offline` setting), or set a mirror that is a folder");
+            return Err(refusal.kind(Kind::Unreachable).into());
+        }
+        let hosts = || self.hosts.lock().unwrap_or_else(PoisonError::into_inner);
+        let answered_before = hosts().get(&url.origin()).cloned().transpose()?.is_some();
+        let mut request = self.http()?.get(url.clone());
+        if let Some((first, last)) = range {
+            request = request.header(RANGE, format!("bytes={first}-{last}"));
+        }
+        if url.username().is_empty()
+            && let Some((login, password)) = netrc::login(&self.netrc, url.host_str().unwrap_or_default())
+        {
+            request = request.basic_auth(login, Some(password));
+        }
+        match request.send() {
+            Ok(response) => {
+                hosts().insert(url.origin(), Ok(()));
+                check_status(url, response, range.is_some())
+            }
+            Err(cause) if cause.is_connect() && !answered_before => {
+                let error = unreachable(url, &cause.without_url());
+                hosts().insert(url.origin(), Err(error.clone()));
+                Err(error.into())
+            }
+            Err(cause) if cause.is_redirect() || cause.is_builder() => {
+                Err(unreachable(url, &cause.without_url()).into())
+            }
+            Err(cause) => Err(interrupted(url, &cause.without_url())),
+        }
+    }
+
+    fn http(&self) -> Result<&reqwest::blocking::Client> {
+        let build = || {
+            // ring builds in seconds with any C compiler. It lacks post-quantum key exchange, which public,
+            // checksummed downloads can do without. Installing fails only if a provider is there already.
+            #[allow(deprecated)]
+            let _ = rustls::crypto::ring::default_provider().install_default();
+            // The blocking client applies its time-out to each read, not to the whole transfer.
+            let builder = || {
+                reqwest::blocking::Client::builder()
+                    .user_agent(concat!("cudaup/", env!("CARGO_PKG_VERSION")))
+                    .connect_timeout(CONNECT_TIMEOUT.min(self.silence.mul_f32(0.9)))
+                    .timeout(self.silence)
+            };
+            // A machine with no roots at all can still use a plain HTTP mirror.
+            let client = builder().build().or_else(|_| builder().tls_certs_only([]).build());
+            client
+                .map_err(|cause| error!("cannot set up HTTP: {}", root_cause(&cause)).hint("check the proxy variables"))
+        };
+        self.http.get_or_init(build).as_ref().map_err(Clone::clone)
+    }
+}
+
+fn check_status(url: &Url, response: Response, ranged: bool) -> Result<Response, Fault> {
+    let status = response.status();
+    let refused = error!("{} answered {status}", redacted(url)).kind(Kind::Unreachable);
+    Err(match status.as_u16() {
+        200..=299 => return Ok(response),
+        416 if ranged => return Ok(response),
+        404 | 410 => refused.kind(Kind::Missing).hint("check the URL or the mirror setting").into(),
+        401 | 403 => refused.hint("put the login for this host in ~/.netrc or in the mirror's URL").into(),
+        407 => refused.hint(PROXY_LOGIN).into(),
+        408 | 425 | 429 | 500 | 502..=504 => Fault::Passing(refused.hint("try again later"), retry_after(&response)),
+        _ => refused.hint("check the URL or the mirror setting").into(),
+    })
+}
+
+const PROXY_LOGIN: &str = "put the proxy's login in its variable: HTTPS_PROXY=http://USER:PASSWORD@HOST:PORT";
+
+fn unreachable(url: &Url, cause: &dyn std::error::Error) -> Error {
+    let cause = root_cause(cause);
+    let hint = match cause.to_lowercase() {
+        text if text.contains("certificate") => {
+            "if your network has its own certificate authority, name its file in SSL_CERT_FILE"
+        }
+        text if text.contains("proxy auth") => PROXY_LOGIN,
+        _ => "check the network and HTTPS_PROXY, or set a mirror (`cudaup config list`)",
+    };
+    error!("cannot reach {}: {cause}", url.origin().ascii_serialization()).kind(Kind::Unreachable).hint(hint)
+}
+
+pub(super) fn interrupted(url: &Url, cause: &dyn std::error::Error) -> Fault {
+    let error = error!("the download of {} stopped: {}", redacted(url), root_cause(cause))
+        .hint("run the command again to resume; on a slow link, raise CUDAUP_TIMEOUT");
+    Fault::Passing(error.kind(Kind::Unreachable), None)
+}
+
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+pub(super) fn header<'a>(response: &'a Response, name: &HeaderName) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+/// The first byte of a partial answer, and the size of the whole file.
+pub(super) fn content_range(response: &Response) -> Option<(u64, u64)> {
+    let (range, total) = header(response, &CONTENT_RANGE)?.strip_prefix("bytes ")?.split_once('/')?;
+    Some((range.split_once('-')?.0.parse().ok()?, total.parse().ok()?))
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    let value = header(response, &RETRY_AFTER)?.trim();
+    let until = || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
+    value.parse().ok().map(Duration::from_secs).or_else(until)
+}

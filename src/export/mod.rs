@@ -1,0 +1,3 @@
+//! Writes a project's pin in the forms that other tools read.
+
+pub mod jupyter;

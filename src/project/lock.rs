@@ -1,0 +1,191 @@
+//! `cudaup.lock`: for each request and platform, the exact archives.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::component::{Profile, Wanted};
+use crate::error::{Error, Result, error};
+use crate::library::{Library, LibraryRequest};
+use crate::origin::{self, Archive, Source};
+use crate::platform::Platform;
+use crate::version::{Request, Version};
+use crate::{files, text};
+
+pub const FILE: &str = "cudaup.lock";
+const FORMAT: u32 = 1;
+const LIMIT: u64 = 8_000_000;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct LockFile {
+    format: u32,
+    #[serde(default, rename = "toolkit")]
+    pub toolkits: Vec<LockedToolkit>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LockedToolkit {
+    pub request: Request,
+    pub platform: Platform,
+    pub version: Version,
+    pub source: Source,
+    pub profile: Profile,
+    /// Every component of the release, so that a stale lock shows without a request.
+    pub offered: BTreeSet<String>,
+    pub archives: Vec<Archive>,
+    #[serde(default, rename = "library", skip_serializing_if = "Vec::is_empty")]
+    pub libraries: Vec<LibraryBuild>,
+    /// For hosts that turn out to need one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<CompilerBuild>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LibraryBuild {
+    pub name: Library,
+    pub version: Version,
+    /// The toolkits that it serves.
+    pub cuda: Version,
+    pub source: Source,
+    pub archives: Vec<Archive>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CompilerBuild {
+    pub gcc: Version,
+    pub archives: Vec<Archive>,
+}
+
+impl LockFile {
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        text::read(path, LIMIT)?
+            .map(|text| Self::parse(&text).map_err(|cause| cause.within(path.display())))
+            .transpose()
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let newer = |format| error!("it has format {format}, from a newer cudaup").hint("run `cudaup self update`");
+        let lock: Self = toml::from_str(text).map_err(|cause| {
+            let marker = text
+                .lines()
+                .position(|line| ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| line.starts_with(mark)));
+            match (marker, toml::from_str(text)) {
+                (Some(index), _) => error!("line {} is a merge conflict marker", index + 1)
+                    .hint("keep either side of the conflict, then run `cudaup lock`"),
+                (_, Ok(Versioned { format })) if format > FORMAT => newer(format),
+                _ => invalid(format!(
+                    "line {}: {}",
+                    text::line_at(text, cause.span().map_or(0, |span| span.start)),
+                    cause.message()
+                )),
+            }
+        })?;
+        if lock.format > FORMAT {
+            return Err(newer(lock.format));
+        }
+        lock.toolkits.iter().try_for_each(LockedToolkit::check)?;
+        Ok(lock)
+    }
+
+    /// The entry made for `request`; else one for just that release, which is how `exec` passes it down.
+    pub fn find(&self, request: &Request, platform: Platform) -> Option<&LockedToolkit> {
+        let entries =
+            || self.toolkits.iter().filter(|entry| entry.platform == platform.for_cuda(entry.version.major()));
+        let by_release = || {
+            entries()
+                .filter(|entry| request.version().is_some() && request.admits(&entry.version))
+                .max_by_key(|entry| &entry.version)
+        };
+        entries().find(|entry| entry.request == *request).or_else(by_release)
+    }
+
+    /// The requests that have entries, each once.
+    pub fn requests(&self) -> Vec<Request> {
+        let mut requests: Vec<Request> = self.toolkits.iter().map(|entry| entry.request.clone()).collect();
+        requests.sort_by_key(Request::to_string);
+        requests.dedup();
+        requests
+    }
+
+    pub fn replace(&mut self, request: &Request, entries: Vec<LockedToolkit>) {
+        self.toolkits.retain(|entry| entry.request != *request);
+        self.toolkits.extend(entries);
+    }
+
+    /// False if the file had this content already.
+    pub fn write(&mut self, path: &Path) -> Result<bool> {
+        self.format = FORMAT;
+        self.toolkits.sort_by_key(|entry| (entry.version.clone(), entry.request.to_string(), entry.platform));
+        let plain = toml::to_string(self).map_err(|cause| error!("cannot write the lock: {cause}"))?;
+        let mut document: toml_edit::DocumentMut =
+            plain.parse().map_err(|cause| error!("cannot write the lock: {cause}"))?;
+        toml_edit::visit_mut::VisitMut::visit_document_mut(&mut OneArchivePerLine, &mut document);
+        let text = format!("# Written by `cudaup lock`. Commit it; do not edit it.\n{document}");
+        if text::read(path, LIMIT).ok().flatten().as_ref() == Some(&text) {
+            return Ok(false);
+        }
+        files::replace(path, text, None).map(|()| true)
+    }
+}
+
+impl LockedToolkit {
+    fn check(&self) -> Result<()> {
+        if !self.request.admits(&self.version) {
+            return Err(invalid(format!("it answers the request {} with {}", self.request, self.version)));
+        }
+        let others = self.libraries.iter().flat_map(|library| &library.archives);
+        for archive in self.archives.iter().chain(others).chain(self.compiler.iter().flat_map(|gcc| &gcc.archives)) {
+            if !origin::is_relative_path(&archive.path) {
+                return Err(invalid(format!(
+                    "`{}` is not a relative path; a lock cannot name a host",
+                    text::excerpt(&archive.path)
+                )));
+            }
+            if !archive.sha256.as_ref().is_some_and(|hash| text::is_hex(hash, 64)) {
+                return Err(invalid(format!("{} has no valid SHA-256", archive.path)));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn library(&self, request: &LibraryRequest) -> Option<&LibraryBuild> {
+        let fits = |build: &&LibraryBuild| request.admits(&build.version) && self.version.starts_with(&build.cuda);
+        self.libraries.iter().filter(|build| build.name == request.library).find(fits)
+    }
+
+    /// A component that is wanted and has no archive here.
+    pub fn missing_component<'a>(&'a self, wanted: &'a Wanted) -> Option<&'a str> {
+        let locked = |name: &str| {
+            self.archives.iter().any(|archive| [name, crate::component::WHOLE].contains(&&*archive.component))
+        };
+        let needed = self.offered.iter().map(String::as_str).filter(|name| wanted.includes(name));
+        needed.chain(["nvcc"]).find(|name| !locked(name)).or_else(|| wanted.lacking(&self.offered))
+    }
+}
+
+fn invalid(cause: String) -> Error {
+    Error::new(cause).hint("restore the file from version control, or delete it and run `cudaup lock`")
+}
+
+/// A line for each archive keeps the diff of an upgrade short.
+struct OneArchivePerLine;
+
+impl toml_edit::visit_mut::VisitMut for OneArchivePerLine {
+    fn visit_table_like_kv_mut(&mut self, mut key: toml_edit::KeyMut<'_>, item: &mut toml_edit::Item) {
+        if key.get() != "archives" {
+            return self.visit_item_mut(item);
+        }
+        item.make_value();
+        key.fmt();
+        if let Some(archives) = item.as_array_mut() {
+            archives.iter_mut().for_each(|archive| archive.decor_mut().set_prefix("\n  "));
+            archives.set_trailing_comma(true);
+            archives.set_trailing("\n");
+        }
+    }
+}

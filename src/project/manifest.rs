@@ -1,0 +1,113 @@
+//! `cudaup.toml`: what a project needs besides a version.
+
+use std::path::Path;
+
+use toml_edit::{DocumentMut, TableLike};
+
+use crate::component::{self, Profile};
+use crate::error::{Result, error};
+use crate::files;
+use crate::library::{Library, LibraryRequest};
+use crate::settings::HostCompiler;
+use crate::toml_file::{self, Entry, TomlFile};
+
+pub const FILE: &str = "cudaup.toml";
+const KEYS: [&str; 4] = ["profile", "components", "host-compiler", "libraries"];
+
+#[derive(Debug, Clone, Default)]
+pub struct Manifest {
+    pub profile: Option<Profile>,
+    pub components: Vec<String>,
+    pub host_compiler: Option<HostCompiler>,
+    pub libraries: Vec<LibraryRequest>,
+}
+
+impl Manifest {
+    pub fn read(path: &Path) -> Result<Self> {
+        let file = TomlFile::read(path)?;
+        let mut manifest = Self::default();
+        for entry in file.entries() {
+            let text = || file.text(&entry, ",");
+            let here = |cause: crate::error::Error| cause.within(&entry.place);
+            match &*entry.key {
+                "profile" => manifest.profile = Some(text()?.parse().map_err(here)?),
+                "components" => manifest.components = components(&file, &entry)?,
+                "host-compiler" => manifest.host_compiler = Some(host_compiler(&text()?).map_err(here)?),
+                "libraries" => manifest.libraries = libraries(&file, &entry)?,
+                "version" | "cuda" | "cuda-version" => {
+                    return Err(here(
+                        error!("the toolkit's version does not go here").hint("run `cudaup use VERSION`"),
+                    ));
+                }
+                "cudnn" | "nccl" | "cutensor" => {
+                    return Err(here(
+                        error!("`{}` is a library", entry.key).hint("move it below a `[libraries]` line"),
+                    ));
+                }
+                _ => return Err(entry.unknown(KEYS)),
+            }
+        }
+        Ok(manifest)
+    }
+}
+
+fn components(file: &TomlFile, entry: &Entry) -> Result<Vec<String>> {
+    let items = match entry.item.as_array() {
+        Some(items) => {
+            items.iter().map(|item| (file.scalar(item).unwrap_or_default(), file.place(item.span()))).collect()
+        }
+        None => {
+            file.text(entry, ",")?.split(',').map(|word| (word.to_owned(), entry.place.clone())).collect::<Vec<_>>()
+        }
+    };
+    let known = |typed: &str| match component::parse(typed)? {
+        name if component::known().contains(&&*name) => Ok(name),
+        _ => Err(component::unknown(typed)),
+    };
+    items.iter().map(|(typed, place)| known(typed).map_err(|cause| cause.within(place))).collect()
+}
+
+fn host_compiler(text: &str) -> Result<HostCompiler> {
+    match text.parse()? {
+        HostCompiler::Path(_) => Err(error!("a project cannot name a compiler by its path")
+            .hint("write gcc@N here, or set the path in CUDAUP_HOST_COMPILER")),
+        other => Ok(other),
+    }
+}
+
+fn libraries(file: &TomlFile, entry: &Entry) -> Result<Vec<LibraryRequest>> {
+    let table = entry.item.as_table_like().ok_or_else(|| {
+        error!("{}: `libraries` must be a table", entry.place)
+            .hint("write `[libraries]`, then a line such as `cudnn = \"9\"`")
+    })?;
+    let request = |entry: &Entry| match KEYS.contains(&&*entry.key) {
+        true => Err(error!("`{}` is not a library", entry.key).hint("move it above the `[libraries]` line")),
+        false => LibraryRequest::new(&entry.key, &file.text(entry, ",")?),
+    };
+    file.entries_of(table).iter().map(|entry| request(entry).map_err(|cause| cause.within(&entry.place))).collect()
+}
+
+/// Sets a library's version, or removes the library, and leaves the rest of the file as it is.
+pub fn set_library(path: &Path, library: Library, version: Option<&str>) -> Result<()> {
+    edit(path, |document| {
+        let key = toml_file::spelling(document.as_table(), "libraries");
+        let Some(table) = document.entry(&key).or_insert(toml_edit::table()).as_table_like_mut() else { return };
+        let spelled =
+            table.iter().map(|(key, _)| key).find(|key| Library::parse(key).is_ok_and(|found| found == library));
+        let key = toml_file::normal_key(spelled.unwrap_or(library.name()));
+        match version {
+            Some(version) => toml_file::set(table, &key, version),
+            None => drop(TableLike::remove(table, &toml_file::spelling(table, &key))),
+        }
+    })
+}
+
+pub fn set_profile(path: &Path, profile: Profile) -> Result<()> {
+    edit(path, |document| toml_file::set(document.as_table_mut(), "profile", profile.to_string()))
+}
+
+fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut)) -> Result<()> {
+    let mut document = TomlFile::read(path)?.into_editable();
+    change(&mut document);
+    files::replace(path, document.to_string(), None)
+}

@@ -1,0 +1,43 @@
+//! The files that a repository holds. They choose versions and nothing else.
+
+pub mod lock;
+pub mod manifest;
+pub mod pin;
+
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use lock::LockFile;
+use manifest::Manifest;
+
+#[derive(Debug, Clone)]
+pub struct Project {
+    pub folder: PathBuf,
+    pub manifest: Manifest,
+    pub lock: Option<LockFile>,
+}
+
+impl Project {
+    /// The folder of the nearest pin.
+    pub fn locate(start: &Path) -> Option<&Path> {
+        start.ancestors().find(|folder| folder.join(pin::FILE).symlink_metadata().is_ok())
+    }
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        let (manifest, lock) =
+            (Manifest::read(&folder.join(manifest::FILE))?, LockFile::read(&folder.join(lock::FILE))?);
+        Ok(Self { folder: folder.to_owned(), manifest, lock })
+    }
+
+    pub fn pin_path(&self) -> PathBuf {
+        self.folder.join(pin::FILE)
+    }
+
+    pub fn manifest_path(&self) -> PathBuf {
+        self.folder.join(manifest::FILE)
+    }
+
+    pub fn lock_path(&self) -> PathBuf {
+        self.folder.join(lock::FILE)
+    }
+}

@@ -1,0 +1,201 @@
+//! Which toolkit applies here, and why.
+
+mod toolkit;
+
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::context::Context;
+use crate::error::{Error, Result, error};
+use crate::library::LibraryRequest;
+use crate::platform::Platform;
+use crate::project::lock::LockedToolkit;
+use crate::project::{Project, pin};
+use crate::store::{Installed, Shelf};
+use crate::vars::Vars;
+use crate::version::{Request, Version};
+use crate::{files, text};
+pub use toolkit::{Toolkit, all, find};
+
+pub const VERSION_VARIABLE: &str = "CUDAUP_VERSION";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Reason {
+    Argument,
+    Variable,
+    Pin(PathBuf),
+    Default,
+    /// The default stands back for a `CUDA_HOME` that cudaup did not set.
+    Yielded(PathBuf),
+    Nothing,
+}
+
+impl Reason {
+    pub fn id(&self) -> &'static str {
+        match self {
+            Self::Argument => "argument",
+            Self::Variable => "variable",
+            Self::Pin(_) => "pin",
+            Self::Default => "default",
+            Self::Yielded(_) => "cuda_home",
+            Self::Nothing => "nothing",
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Argument => f.write_str("the command line"),
+            Self::Variable => f.write_str(VERSION_VARIABLE),
+            Self::Pin(path) => write!(f, "{}", path.display()),
+            Self::Default => f.write_str("your default"),
+            Self::Yielded(home) => {
+                write!(f, "CUDA_HOME={}, which cudaup did not set; your default yields to it", home.display())
+            }
+            Self::Nothing => f.write_str("nothing: there is no pin and no default"),
+        }
+    }
+}
+
+/// What is asked for here, installed or not.
+#[derive(Debug, Clone)]
+pub struct Asked {
+    pub request: Request,
+    pub reason: Reason,
+    pub project: Option<Project>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Selection {
+    pub asked: Asked,
+    /// `None` leaves the machine as it is without cudaup.
+    pub toolkit: Option<Toolkit>,
+    /// The project's libraries, each with its prefix if it is installed.
+    pub libraries: Vec<(LibraryRequest, Option<Installed>)>,
+}
+
+impl Asked {
+    /// `users_vars` is the environment without cudaup's own changes.
+    pub fn here(context: &Context, users_vars: &Vars, explicit: Option<&Request>) -> Result<Self> {
+        let project = context.project()?;
+        let (request, reason) = if let Some(request) = explicit {
+            (request.clone(), Reason::Argument)
+        } else if let Some(text) = users_vars.text(VERSION_VARIABLE) {
+            (text.parse().map_err(|cause: Error| cause.within(VERSION_VARIABLE))?, Reason::Variable)
+        } else if let Some(project) = &project {
+            (pin::read(&project.pin_path())?, Reason::Pin(project.pin_path()))
+        } else {
+            context.cwd()?;
+            match (context.settings.parsed("default")?, foreign_cuda_home(context, users_vars)) {
+                (Some(_), Some(home)) => (Request::System, Reason::Yielded(home)),
+                (Some(request), None) => (request, Reason::Default),
+                (None, _) => (Request::System, Reason::Nothing),
+            }
+        };
+        Ok(Self { request, reason, project })
+    }
+
+    pub fn locked(&self) -> Option<&LockedToolkit> {
+        self.project.as_ref()?.lock.as_ref()?.find(&self.request, Platform::host())
+    }
+
+    pub fn libraries(&self) -> &[LibraryRequest] {
+        self.project.as_ref().map_or(&[], |project| &project.manifest.libraries)
+    }
+
+    pub fn select(self, context: &Context) -> Result<Selection> {
+        if self.request == Request::System {
+            return Ok(Selection { asked: self, toolkit: None, libraries: Vec::new() });
+        }
+        let toolkit = find(context, &self.request, self.locked())?.ok_or_else(|| self.not_installed(context))?;
+        let library = |request: &LibraryRequest| {
+            (request.clone(), find_library(context, request, &toolkit.version, self.locked()))
+        };
+        let libraries = self.libraries().iter().map(library).collect();
+        Ok(Selection { asked: self, toolkit: Some(toolkit), libraries })
+    }
+
+    pub fn not_installed(&self, context: &Context) -> Error {
+        let request = &self.request;
+        let what = match (request, self.locked()) {
+            (Request::Linked(name), _) => format!("no toolkit is linked as `{name}`"),
+            (_, Some(locked)) => {
+                format!("CUDA {} from {}, as cudaup.lock has it, is not installed", locked.version, locked.source)
+            }
+            (Request::Latest, _) => "no toolkit is installed".to_owned(),
+            _ => format!("CUDA {request} is not installed"),
+        };
+        let fix = match (request, &self.reason) {
+            (Request::Linked(name), _) => {
+                let links: Vec<_> = context.stores().flat_map(|store| store.links()).map(|link| link.name).collect();
+                match text::nearest(name, links.iter().map(String::as_str).chain(["latest", "system"])) {
+                    Some(near) => format!("did you mean `{near}`?"),
+                    None => format!("run `cudaup link {name} PATH`, or ask for a version such as 12.4"),
+                }
+            }
+            (_, Reason::Pin(_)) => "run `cudaup install`".to_owned(),
+            _ => format!("run `cudaup install {request}`"),
+        };
+        let origin =
+            if self.reason == Reason::Argument { String::new() } else { format!(" (chosen by {})", self.reason) };
+        error!("{what}{origin}").hint(request.nvcc_number_hint().unwrap_or(fix))
+    }
+}
+
+impl Selection {
+    pub fn require_toolkit(&self) -> Result<&Toolkit> {
+        self.toolkit.as_ref().ok_or_else(|| match &self.asked.reason {
+            Reason::Nothing => {
+                error!("no toolkit is selected here").hint("run `cudaup use VERSION` or `cudaup default VERSION`")
+            }
+            reason => error!("the system's toolkit is selected (by {reason})")
+                .hint("name a version, or run `cudaup use VERSION`"),
+        })
+    }
+
+    /// Building against some other cuDNN would be a silent fall-through.
+    pub fn require_libraries(&self) -> Result<()> {
+        match (self.libraries.iter().find(|(_, installed)| installed.is_none()), &self.asked.project) {
+            (Some((request, _)), Some(project)) => {
+                let version = if self.asked.reason == Reason::Argument {
+                    format!(" {}", self.asked.request)
+                } else {
+                    String::new()
+                };
+                Err(error!("{request} is not installed (chosen by {})", project.manifest_path().display())
+                    .hint(format!("run `cudaup install{version}`")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub fn foreign_cuda_home(context: &Context, users_vars: &Vars) -> Option<PathBuf> {
+    let home = users_vars.path("CUDA_HOME")?;
+    (!context.stores().any(|store| home.starts_with(store.shelf(Shelf::Toolkits)))).then(|| home.to_owned())
+}
+
+/// The locked build of a library, else the newest installed one that fits the toolkit.
+pub fn find_library(
+    context: &Context,
+    request: &LibraryRequest,
+    cuda: &Version,
+    locked: Option<&LockedToolkit>,
+) -> Option<Installed> {
+    let locked = locked.and_then(|locked| locked.library(request));
+    let fits = |installed: &Installed| {
+        let header = &installed.header;
+        installed.fits_host()
+            && request.admits(&header.version)
+            && header.cuda.as_ref().is_some_and(|served| cuda.starts_with(served))
+            && locked.is_none_or(|build| build.version == header.version && header.agrees_with(&build.archives))
+    };
+    let candidates = context.stores().flat_map(|store| {
+        let roots = files::children(&store.shelf(Shelf::Libraries)).into_iter();
+        roots
+            .filter(|root| files::name(root).starts_with(request.library.name()))
+            .filter_map(|root| store.open(&root).ok()?)
+    });
+    candidates.filter(fits).min_by(|a, b| b.header.version.cmp(&a.header.version))
+}

@@ -1,0 +1,137 @@
+//! The folder that holds what cudaup installed. Reading it takes no lock and writes nothing.
+
+pub mod draft;
+pub mod links;
+pub mod locks;
+pub mod receipt;
+pub mod scratch;
+pub mod shims;
+pub mod twins;
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Result, error};
+use crate::platform::Platform;
+use crate::{files, settings};
+use receipt::{Header, Receipt};
+
+const FORMAT: u32 = 1;
+/// Takes the place of the receipt in a prefix that is being deleted where it stands.
+const TOMBSTONE: &str = ".cudaup-removed";
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    pub root: PathBuf,
+    /// Someone else's store, which is only read.
+    pub shared: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shelf {
+    Toolkits,
+    Libraries,
+    Compilers,
+}
+
+pub const SHELVES: [Shelf; 3] = [Shelf::Toolkits, Shelf::Libraries, Shelf::Compilers];
+
+/// A prefix with a receipt.
+#[derive(Debug, Clone)]
+pub struct Installed {
+    pub root: PathBuf,
+    pub header: Header,
+    pub shared: bool,
+}
+
+impl Installed {
+    pub fn name(&self) -> &str {
+        files::name(&self.root)
+    }
+
+    pub fn receipt(&self) -> Result<Receipt> {
+        Receipt::read(&self.root)
+    }
+
+    pub fn fits_host(&self) -> bool {
+        let major = self.header.cuda.as_ref().unwrap_or(&self.header.version).major();
+        self.header.platform.for_cuda(major) == Platform::host().for_cuda(major)
+    }
+
+    pub fn require_host(&self) -> Result<()> {
+        if self.fits_host() {
+            return Ok(());
+        }
+        Err(error!("{} is for {}, and this machine is {}", self.root.display(), self.header.platform, Platform::host())
+            .hint("use a store for each platform: export CUDAUP_HOME=~/.cudaup-$(uname -m)"))
+    }
+}
+
+impl Store {
+    pub fn shelf(&self, shelf: Shelf) -> PathBuf {
+        self.root.join(["toolkits", "libraries", "compilers"][shelf as usize])
+    }
+
+    pub fn downloads(&self) -> PathBuf {
+        self.root.join("downloads")
+    }
+
+    pub fn check_format(&self) -> Result<()> {
+        let path = self.root.join("store.json");
+        std::fs::read(&path).map_or(Ok(()), |bytes| receipt::check_format(&path, &bytes, FORMAT))
+    }
+
+    /// Makes the store ready to be written to.
+    pub fn prepare(&self) -> Result<()> {
+        settings::refuse_colon(&self.root)?;
+        self.check_format()?;
+        if let Some(parent) = self.root.parent() {
+            fs_err::create_dir_all(parent)?;
+        }
+        files::create_public_dir(&self.root)?;
+        let marker = self.root.join("store.json");
+        if !marker.exists() {
+            files::replace(&marker, format!("{{\"format\": {FORMAT}}}\n"), Some(0o644))?;
+        }
+        Ok(())
+    }
+
+    /// `None` if the folder has no receipt, which means that nothing is installed there.
+    pub fn open(&self, root: &Path) -> Result<Option<Installed>> {
+        Ok(Header::read(root)?.map(|header| Installed { root: root.to_owned(), header, shared: self.shared }))
+    }
+
+    /// What is on a shelf, with an error for each receipt that cannot be read.
+    pub fn contents(&self, shelf: Shelf) -> impl Iterator<Item = Result<Installed>> + use<'_> {
+        files::children(&self.shelf(shelf)).into_iter().filter_map(|root| self.open(&root).transpose())
+    }
+
+    /// Held by whoever creates, changes or removes the prefix at `root`, or another copy of its release.
+    pub fn lock_prefix(&self, root: &Path) -> Result<locks::Lock> {
+        let name = files::name(root).split('+').next().unwrap_or_default();
+        self.lock(name, name)
+    }
+
+    /// Makes a prefix absent in one step, then deletes it. The caller holds its lock.
+    pub fn remove(&self, root: &Path) -> Result<()> {
+        let scratch = self.scratch();
+        if scratch.is_ok_and(|scratch| std::fs::rename(root, scratch.path().join("removed")).is_ok()) {
+            return Ok(());
+        }
+        // A full disk has no room for a scratch folder, and Docker cannot rename one from a lower image layer.
+        fs_err::rename(root.join(receipt::FILE), root.join(TOMBSTONE))?;
+        finish_removal(root)
+    }
+}
+
+pub fn is_half_removed(root: &Path) -> bool {
+    root.join(TOMBSTONE).exists()
+}
+
+/// The tombstone goes last, so that a kill never leaves an unexplained folder.
+pub fn finish_removal(root: &Path) -> Result<()> {
+    files::children(root)
+        .iter()
+        .filter(|path| files::name(path) != TOMBSTONE)
+        .try_for_each(|path| files::remove(path))?;
+    files::remove(root)
+}

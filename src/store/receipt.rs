@@ -1,0 +1,224 @@
+//! What a prefix holds and where it came from.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::archive::normal_name;
+use crate::error::{Error, Result, error};
+use crate::files;
+use crate::origin::{Archive, Source};
+use crate::platform::Platform;
+use crate::version::Version;
+
+pub const FILE: &str = ".cudaup-receipt.json";
+const FORMAT: u32 = 1;
+/// The line where the long part starts. Shims stop reading there.
+const DETAILS: &str = "  \"archives\": ";
+
+/// The part of a receipt that is enough to select and use a prefix.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    format: u32,
+    /// `cuda`, `gcc` or a library's name.
+    pub product: String,
+    pub version: Version,
+    pub platform: Platform,
+    pub source: Source,
+    /// The toolkits that a library is built for: `12` or `10.2`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cuda: Option<Version>,
+    pub size: u64,
+    /// Every component that the release has, installed or not.
+    pub offered: BTreeSet<String>,
+    pub components: BTreeMap<String, Component>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host_compiler: Option<CompilerChoice>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Component {
+    pub version: String,
+    /// Of the archives that it came from.
+    pub sha256: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CompilerChoice {
+    pub kind: CompilerKind,
+    /// A C++ compiler. Relative to the prefix for a managed one, so that the store can move.
+    pub path: PathBuf,
+    pub description: String,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CompilerKind {
+    /// Whatever `gcc` is on `PATH`; nvcc needs no help.
+    Default,
+    System,
+    Managed,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    #[serde(flatten)]
+    pub header: Header,
+    pub archives: Vec<Archive>,
+    pub files: BTreeMap<String, Entry>,
+    /// Files that a change in progress is adding, replacing or deleting.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pending: BTreeMap<String, Entry>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    pub node: Node,
+    /// Empty for what cudaup generated.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub components: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Node {
+    File { sha256: String, size: u64, executable: bool },
+    Link { target: String },
+    Folder,
+}
+
+impl Header {
+    pub fn new(product: &str, version: Version, platform: Platform, source: Source) -> Self {
+        let (offered, components) = Default::default();
+        let product = product.to_owned();
+        Self {
+            format: FORMAT,
+            product,
+            version,
+            platform,
+            source,
+            cuda: None,
+            size: 0,
+            offered,
+            components,
+            host_compiler: None,
+        }
+    }
+
+    pub fn read(root: &Path) -> Result<Option<Self>> {
+        let path = root.join(FILE);
+        let mut reader = match fs_err::File::open(&path) {
+            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+            file => BufReader::new(file?),
+        };
+        let mut text = Vec::new();
+        loop {
+            let start = text.len();
+            if reader.read_until(b'\n', &mut text)? == 0 {
+                break;
+            }
+            if text[start..].starts_with(DETAILS.as_bytes()) {
+                text.truncate(start.saturating_sub(",\n".len()));
+                text.push(b'}');
+                break;
+            }
+        }
+        parse(&path, &text).map(Some)
+    }
+
+    /// Whether every component that is both here and in `archives` came from just those archives.
+    pub fn agrees_with(&self, archives: &[Archive]) -> bool {
+        self.components.iter().all(|(name, component)| {
+            let theirs = hashes_of(name, archives);
+            theirs.is_empty() || theirs == component.sha256
+        })
+    }
+}
+
+/// The SHA-256 of each archive that makes up a component.
+pub fn hashes_of(component: &str, archives: &[Archive]) -> BTreeSet<String> {
+    archives
+        .iter()
+        .filter(|archive| archive.component == component)
+        .filter_map(|archive| archive.sha256.clone())
+        .collect()
+}
+
+impl Receipt {
+    pub fn read(root: &Path) -> Result<Self> {
+        let path = root.join(FILE);
+        let receipt: Self = parse(&path, &fs_err::read(&path)?)?;
+        let is_inside = |name: &String| normal_name(name).as_ref() == Some(name) && !name.is_empty();
+        match receipt.files.keys().chain(receipt.pending.keys()).find(|name| !is_inside(name)) {
+            Some(name) => Err(damaged(&path, format_args!("it lists `{name}`"))),
+            None => Ok(receipt),
+        }
+    }
+
+    pub fn write(&self, root: &Path) -> Result<()> {
+        files::replace(&root.join(FILE), to_json(self)?, Some(0o644))
+    }
+
+    /// The files that differ from the receipt, each with what is wrong.
+    pub fn faults(&self, root: &Path) -> Vec<(&str, &'static str)> {
+        let changing =
+            |name: &str| self.pending.get(name).is_some_and(|entry| entry.node.fault(&root.join(name)).is_none());
+        let faults = self.files.iter().filter_map(|(name, entry)| Some((&**name, entry.node.fault(&root.join(name))?)));
+        faults.filter(|(name, _)| !changing(name)).collect()
+    }
+}
+
+impl Node {
+    pub fn fault(&self, path: &Path) -> Option<&'static str> {
+        let Ok(found) = std::fs::symlink_metadata(path) else { return Some("missing") };
+        match self {
+            Self::Folder => (!found.is_dir()).then_some("not a folder"),
+            Self::Link { target } => {
+                (!path.read_link().is_ok_and(|found| found == Path::new(target))).then_some("changed")
+            }
+            Self::File { size, .. } if !found.is_file() || found.len() != *size => Some("changed"),
+            Self::File { executable: true, .. } if found.permissions().mode() & 0o100 == 0 => Some("not executable"),
+            Self::File { sha256, .. } => match files::sha256_of_file(path) {
+                Ok(found) => (found != *sha256).then_some("changed"),
+                Err(_) => Some("unreadable"),
+            },
+        }
+    }
+}
+
+pub fn to_json(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string_pretty(value).map(|json| json + "\n").map_err(|cause| error!("cannot record this: {cause}"))
+}
+
+/// Parses one of the store's records, all of which carry the same format number.
+pub fn parse<T: DeserializeOwned>(path: &Path, json: &[u8]) -> Result<T> {
+    check_format(path, json, FORMAT)?;
+    serde_json::from_slice(json).map_err(|cause| damaged(path, cause))
+}
+
+pub(super) fn check_format(path: &Path, json: &[u8], known: u32) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    match serde_json::from_slice(json).map_err(|cause| damaged(path, cause))? {
+        Versioned { format } if format > known => {
+            Err(error!("{} has format {format}, from a newer cudaup", path.display()).hint("run `cudaup self update`"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+    let fix = match path.parent().filter(|_| files::name(path) == FILE) {
+        Some(root) => format!("delete {} and install it again", root.display()),
+        None => "delete that file".to_owned(),
+    };
+    error!("{} is damaged: {cause}", path.display()).hint(fix)
+}

@@ -1,0 +1,49 @@
+//! Staging folders, on the same disk as their destination.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::Store;
+use super::locks::Lock;
+use crate::error::Result;
+use crate::files;
+
+/// Without locks, age is the only sign that a folder's owner has died.
+const PRESUMED_DEAD: Duration = Duration::from_secs(24 * 3600);
+
+/// Deleted on drop, or by a later run if this one is killed.
+pub struct Scratch {
+    folder: tempfile::TempDir,
+    _in_use: Option<Lock>,
+}
+
+impl Scratch {
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+impl Store {
+    pub fn scratch(&self) -> Result<Scratch> {
+        for (leftover, _lock) in self.abandoned_scratch()? {
+            // What cannot be deleted now is tried again by the next run.
+            let _ = files::remove(&leftover);
+        }
+        let _creating = self.lock("staging", "")?;
+        let parent = self.root.join("staging");
+        files::create_public_dir(&parent)?;
+        let folder = tempfile::Builder::new().prefix("").rand_bytes(10).tempdir_in(parent)?;
+        Ok(Scratch { _in_use: Lock::try_at(&folder.path().join("lock"))?, folder })
+    }
+
+    /// The staging folders of dead processes, each locked so that nobody else deletes it meanwhile.
+    pub fn abandoned_scratch(&self) -> Result<Vec<(PathBuf, Lock)>> {
+        let _listing = self.lock("staging", "")?;
+        let abandoned = |folder: PathBuf| {
+            let age = folder.metadata().and_then(|metadata| metadata.modified()).ok()?.elapsed().unwrap_or_default();
+            let lock = Lock::try_at(&folder.join("lock")).ok()??;
+            (lock.is_exclusive() || age > PRESUMED_DEAD).then_some((folder, lock))
+        };
+        Ok(files::children(&self.root.join("staging")).into_iter().filter_map(abandoned).collect())
+    }
+}
