@@ -63,6 +63,12 @@ pub fn join(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// Like [`join`], but a long list ends in a count.
+pub fn summary(items: impl IntoIterator<Item = impl Display>) -> String {
+    let items: Vec<_> = items.into_iter().collect();
+    if items.len() <= 8 { join(items) } else { format!("{} and {} more", join(&items[..6]), items.len() - 6) }
+}
+
 /// The start of some input, to quote in a message.
 pub fn excerpt(text: &str) -> String {
     match text.char_indices().nth(60) {

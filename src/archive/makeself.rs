@@ -24,6 +24,7 @@ impl Header {
             line.clear();
             stream.read_until(b'\n', &mut line).map_err(damaged)?;
             if number == 1 && !line.starts_with(b"#!") {
+                line.extend(stream.fill_buf().unwrap_or_default());
                 return Err(not_a_runfile(&line));
             }
             if !line.ends_with(b"\n") {

@@ -78,11 +78,7 @@ pub fn run(mut context: Context, command: &Command) -> Result<()> {
                 &Wanted::new(Profile::Minimal, names.clone()),
                 selection.asked.locked(),
             )?;
-            let added =
-                text::join(after.header.components.keys().filter(|name| !before.header.components.contains_key(*name)));
-            if !added.is_empty() {
-                ui::say!("Added {added} to CUDA {}", after.name());
-            } else if installer.fetched.borrow().is_empty() {
+            if after.header == before.header && installer.fetched.borrow().is_empty() {
                 ui::say!("CUDA {} has {} already", after.name(), text::join(names));
             }
         }

@@ -84,6 +84,10 @@ fn add(context: &Context, args: &AddArgs) -> Result<()> {
     for request in requests {
         let installed = match &supplied {
             Some(supplied) => installer.supplied_library(&request, &cuda, supplied)?,
+            // What another project happened to install is no reason to start with an old version.
+            None if request.version.is_none() && !context.settings.offline()? => {
+                installer.newest_library(&request, &cuda)?
+            }
             None => installer.library(&request, &cuda, asked.locked())?,
         };
         // Without a version, the major that was found: the next one would break the project's binaries.

@@ -163,7 +163,7 @@ impl Compiler {
             false => Vec::new(),
         };
         // Older releases ignore NVCC_CCBIN, which is the better way: it never collides with a -ccbin.
-        if self.needs_flag && *cuda >= Version::new(&[12, 8]) {
+        if self.needs_flag && *cuda >= Version::new(&[12, 6]) {
             changes.push(Change::Set("NVCC_CCBIN", (&self.cxx).into()));
         } else if self.needs_flag {
             let flags = [OsStr::new("-ccbin"), self.cxx.as_os_str()].into_iter().chain(users_flags).collect::<Vec<_>>();

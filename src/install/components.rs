@@ -11,8 +11,8 @@ use crate::sources::Release;
 use crate::store::Installed;
 use crate::store::draft::Draft;
 use crate::store::receipt::Header;
-use crate::text;
 use crate::version::Request;
+use crate::{text, ui};
 
 impl Installer<'_> {
     /// Adds what an installed toolkit lacks of `wanted`, at the toolkit's own release.
@@ -41,7 +41,7 @@ impl Installer<'_> {
         }
         let mut order = self.sources.order(false)?;
         order.sort_by_key(|source| (*source == Source::Runfile, source != own));
-        self.sources.first(&order, &format!("{} for CUDA {version}", text::join(&lacking)), |source| {
+        self.sources.first(&order, &format!("{} for CUDA {version}", text::summary(&lacking)), |source| {
             let release =
                 self.sources.release(source, &Request::Version(version.clone()), installed.header.platform)?;
             // The runfile was read before, so there is no need to fetch it again to learn what it lacks.
@@ -65,8 +65,8 @@ impl Installer<'_> {
         release: Option<&Release>,
     ) -> Result<Installed> {
         let names =
-            archives.iter().any(|archive| archive.component != WHOLE).then(|| text::join(components_in(archives)));
-        let names = names.unwrap_or_else(|| text::join(missing(&installed.header, wanted)));
+            archives.iter().any(|archive| archive.component != WHOLE).then(|| text::summary(components_in(archives)));
+        let names = names.unwrap_or_else(|| text::summary(missing(&installed.header, wanted)));
         let title = format!(
             "{names} into CUDA {} from {}",
             installed.name(),
@@ -84,7 +84,10 @@ impl Installer<'_> {
             header.offered.extend(release.offered.iter().cloned());
         }
         self.fill(draft, &title, archives, wanted, |draft| draft.commit())?;
-        self.reopen(&installed.root)
+        let after = self.reopen(&installed.root)?;
+        let added = after.header.components.keys().filter(|name| !installed.header.components.contains_key(*name));
+        ui::say!("Added {} to CUDA {}", text::summary(added), after.name());
+        Ok(after)
     }
 
     pub fn remove_components(&self, installed: &Installed, names: &[String]) -> Result<()> {

@@ -78,7 +78,7 @@ pub fn announce(store: &Store, jobs: &[Job], licence: &str) -> Result<()> {
     let download: u64 =
         jobs.iter().filter(|job| job.location.is_remote()).map(|job| job.size().saturating_sub(held(job))).sum();
     let unpacked: u64 =
-        jobs.iter().map(|job| job.size() * if job.archive.source == Source::Runfile { 2 } else { 3 }).sum();
+        jobs.iter().map(|job| job.size() * if job.archive.source == Source::Runfile { 2 } else { 4 }).sum();
     let files = if let [job] = jobs { job.location.name() } else { format!("{} archives", jobs.len()) };
     let known = jobs.iter().all(|job| job.archive.size.is_some());
     ui::say!("  download  {} ({files})", if known { ui::size(total) } else { "size unknown".into() });

@@ -33,11 +33,18 @@ impl Installer<'_> {
                 let archives = self.locked_archives(&build.archives, cuda, |name| name == request.library.name())?;
                 self.library_build(&LibraryBuild { archives, cuda: served_by(cuda), ..build.clone() })
             }
-            None => self.sources.library(request, cuda, Platform::host(), |build| self.library_build(&build)),
+            None => self.newest_library(request, cuda),
         }
     }
 
+    pub fn newest_library(&self, request: &LibraryRequest, cuda: &Version) -> Result<Option<Installed>> {
+        self.sources.library(request, cuda, Platform::host(), |build| self.library_build(&build))
+    }
+
     fn library_build(&self, build: &LibraryBuild) -> Result<Option<Installed>> {
+        if let Some(installed) = self.store().open(&self.library_root(build))? {
+            return installed.require_host().map(|()| Some(installed));
+        }
         let jobs = Job::for_each(&self.sources, &build.archives)?;
         let title = format!("{} {} for CUDA {} from {}", build.name, build.version, build.cuda, build.source);
         if !self.begin(&title, &jobs, licence(build.name))? {

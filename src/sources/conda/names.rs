@@ -78,7 +78,8 @@ pub fn component_of(package: &str, cuda: &Version) -> Option<String> {
     };
     let nvidias = ["cuda-", "libcu", "libn", "nsight-", "gds-"].iter().any(|start| package.starts_with(start));
     // cuda-cccl-impl is a second copy of the headers, for host compilers.
-    (nvidias && base != "cuda-cccl-impl" && component::known().contains(&&*name)).then_some(name)
+    let is_other = METAPACKAGES.contains(&package) || matches!(base, "cuda-runtime" | "cuda-cccl-impl");
+    (nvidias && !is_other && component::known().contains(&&*name)).then_some(name)
 }
 
 pub fn is_package_of(archive: &Archive, cuda: &Version) -> bool {

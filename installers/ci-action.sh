@@ -1,0 +1,86 @@
+#!/usr/bin/env bash
+# The logic of action.yml: `prepare` runs before the cache is restored, and `install` after.
+# Inputs arrive as variables, so that none of them is ever read as shell code.
+set -euo pipefail
+
+fail() {
+    printf 'error: %s\n' "$1" >&2
+    exit 1
+}
+
+# append FILE NAME VALUE
+append() {
+    case $3 in *$'\n'* | *$'\r'*) fail "$2 holds a line break" ;; esac
+    printf '%s=%s\n' "$2" "$3" >>"$1"
+}
+
+nearest_pin() {
+    local folder=$PWD
+    while [ -n "$folder" ] && [ ! -e "$folder/.cuda-version" ]; do
+        folder=${folder%/*}
+    done
+    if [ -e "$folder/.cuda-version" ]; then
+        printf '%s/\n' "$folder"
+    fi
+}
+
+find_cudaup() {
+    if [ -n "${INPUT_CUDAUP:-}" ]; then
+        realpath -s -- "$(command -v -- "$INPUT_CUDAUP")" 2>/dev/null || fail "the cudaup input, $INPUT_CUDAUP, is not a program"
+    else
+        command -v cargo >/dev/null || fail "building cudaup needs cargo; install Rust, or set the cudaup input"
+        cargo build --release --locked --manifest-path "$GITHUB_ACTION_PATH/Cargo.toml" --target-dir "$RUNNER_TEMP/cudaup-build" >&2
+        printf '%s\n' "$RUNNER_TEMP/cudaup-build/release/cudaup"
+    fi
+}
+
+prepare() {
+    local cudaup project digest
+    cudaup=$(find_cudaup)
+    project=$(nearest_pin)
+    digest=$(
+        "$cudaup" --version
+        printf '%s\n' "${INPUT_VERSION:-${CUDAUP_VERSION:-}}" "${INPUT_PROFILE:-}" "${INPUT_COMPONENTS:-}" "${CUDAUP_SOURCE:-}"
+        for file in ${project:+.cuda-version cudaup.toml cudaup.lock}; do
+            cat -- "$project$file" 2>/dev/null || :
+        done
+    )
+    append "$GITHUB_OUTPUT" cudaup "$cudaup"
+    append "$GITHUB_OUTPUT" store "${CUDAUP_HOME:-$RUNNER_TEMP/cudaup}"
+    append "$GITHUB_OUTPUT" cache-key "cudaup-$(uname -m)-$(sha256sum <<<"$digest" | cut -c1-32)"
+}
+
+install() {
+    local cudaup project prefix variables flags=() components=()
+    cudaup=$(find_cudaup)
+    project=$(nearest_pin)
+    export CUDAUP_HOME=${CUDAUP_HOME:-$RUNNER_TEMP/cudaup}
+    if [ -n "${INPUT_VERSION:-}" ]; then
+        export CUDAUP_VERSION=$INPUT_VERSION
+    fi
+    if [ -n "${INPUT_PROFILE:-}" ]; then
+        flags+=("--profile=$INPUT_PROFILE")
+    fi
+    IFS=$', \t\r\n' read -r -d '' -a components <<<"${INPUT_COMPONENTS:-}" || :
+    flags+=("${components[@]/#/--component=}")
+    if [ -n "$project" ] && [ -e "${project}cudaup.lock" ]; then
+        flags+=(--locked)
+    fi
+    "$cudaup" install "${flags[@]}"
+
+    prefix=$("$cudaup" prefix)
+    variables=$("$cudaup" env "${prefix##*/}" --format github)
+    # The runner builds PATH from GITHUB_PATH, last line first.
+    grep -v '^PATH=' <<<"$variables" >>"$GITHUB_ENV"
+    append "$GITHUB_ENV" CUDAUP_HOME "$CUDAUP_HOME"
+    printf '%s\n' "${cudaup%/*}" "$prefix/bin" >>"$GITHUB_PATH"
+    append "$GITHUB_OUTPUT" path "$prefix"
+    prefix=${prefix##*/}
+    append "$GITHUB_OUTPUT" version "${prefix%%+*}"
+}
+
+case ${1:-} in
+prepare) prepare ;;
+install) install ;;
+*) fail "usage: ci-action.sh prepare|install" ;;
+esac

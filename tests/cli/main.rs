@@ -1,0 +1,22 @@
+//! The built executable against made-up toolkits. Needs no network.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bad_archives;
+mod ci_action;
+mod components;
+mod config;
+mod downloads;
+mod faults;
+mod hooks;
+mod host_compiler;
+mod libraries;
+mod links;
+mod lock;
+mod manifests;
+mod python;
+mod runfiles;
+mod selection;
+mod sources;
+mod store;

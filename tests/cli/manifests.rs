@@ -1,0 +1,148 @@
+//! NVIDIA's real manifests, where `../shared` has them.
+
+use std::collections::BTreeSet;
+
+use cudaup::component::{Profile, Wanted};
+use cudaup::files;
+use cudaup::platform::Platform;
+use cudaup::sources::redist::Manifest;
+use cudaup::version::Version;
+use serde_json::Value;
+
+use crate::support::*;
+
+const PLATFORMS: [Platform; 3] = [Platform::X86_64, Platform::Sbsa, Platform::Jetson];
+
+fn manifests(product: &str) -> Vec<(Version, Manifest, Value)> {
+    let Some(folder) = shared(&format!("data/redist/{product}")) else { return Vec::new() };
+    let read = |path: &std::path::PathBuf| {
+        let json = std::fs::read(path).unwrap();
+        let label = Version::leading(&files::name(path)["redistrib_".len()..]).unwrap();
+        (label, Manifest::parse(product, &json).unwrap(), serde_json::from_slice(&json).unwrap())
+    };
+    files::children(&folder).iter().map(read).collect()
+}
+
+#[test]
+fn every_toolkit_manifest_gives_a_right_plan_for_each_profile_and_platform() {
+    let driver = [
+        "nvidia_driver",
+        "cuda_compat",
+        "nvidia_fs",
+        "fabricmanager",
+        "libnvidia_nscq",
+        "imex",
+        "libnvsdm",
+        "nvlsm",
+        "mft",
+        "mft_oem",
+        "mft_autocomplete",
+        "collectx_bringup",
+    ];
+    for (version, manifest, raw) in manifests("cuda") {
+        for platform in PLATFORMS {
+            let key = platform.for_cuda(version.major()).to_string();
+            let Ok(release) = manifest.release(&version, platform) else {
+                assert!(raw["cuda_nvcc"].get(&key).is_none(), "{version} {platform}");
+                continue;
+            };
+            let plan = |profile| -> BTreeSet<&str> {
+                let wanted = Wanted::new(profile, []);
+                release
+                    .archives
+                    .iter()
+                    .filter(|archive| wanted.includes(&archive.component))
+                    .map(|archive| archive.path.split('/').nth(3).unwrap())
+                    .collect()
+            };
+            let listed = raw
+                .as_object()
+                .unwrap()
+                .iter()
+                .filter(|(name, entry)| entry.get(&key).is_some() && !driver.contains(&&***name));
+            let full: BTreeSet<&str> = listed.map(|(name, _)| &**name).collect();
+            let split: &[&str] = if version.major() >= 13 { &["cuda_crt", "libnvvm"] } else { &[] };
+            let minimal: BTreeSet<&str> =
+                ["cuda_nvcc", "cuda_cudart", "cuda_cccl"].iter().chain(split).copied().collect();
+            assert_eq!(
+                (plan(Profile::Full), plan(Profile::Minimal)),
+                (full.clone(), minimal.clone()),
+                "{version} {platform}"
+            );
+            let headers = [
+                "cuda_nvrtc",
+                "cuda_nvtx",
+                "cuda_cupti",
+                "cuda_nvml_dev",
+                "cuda_profiler_api",
+                "cuda_opencl",
+                "cuda_culibos",
+                "cuda_sandbox_dev",
+            ];
+            let is_library = |name: &&str| {
+                minimal.contains(name)
+                    || headers.contains(name)
+                    || (name.starts_with("lib") && *name != "libnvvm_samples")
+            };
+            assert_eq!(
+                plan(Profile::Libraries),
+                full.iter().copied().filter(is_library).collect(),
+                "{version} {platform}"
+            );
+            for archive in &release.archives {
+                assert_eq!(
+                    archive.sha256.as_deref(),
+                    raw[archive.path.split('/').nth(3).unwrap()][&key]["sha256"].as_str()
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn every_library_manifest_gives_the_build_for_each_cuda_that_it_has() {
+    for (product, key) in [("cudnn", "cudnn"), ("cutensor", "libcutensor")] {
+        for (label, manifest, raw) in manifests(product) {
+            for (platform, major) in
+                PLATFORMS.into_iter().flat_map(|platform| (10..=13).map(move |major| (platform, major)))
+            {
+                let builds = &raw[key][platform.to_string()];
+                let expected = builds[format!("cuda{major}")]["sha256"].as_str().or(builds["sha256"].as_str());
+                assert_eq!(
+                    manifest.archive(key, platform, major).and_then(|archive| archive.sha256).as_deref(),
+                    expected,
+                    "{product} {label}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn the_command_line_plans_from_real_manifests() {
+    let Some(folder) = shared("data/redist") else { return };
+    let sandbox = Sandbox::new().with("CUDAUP_SOURCE", "redist");
+    for product in ["cuda", "cudnn", "cutensor"] {
+        std::os::unix::fs::symlink(
+            folder.join(product),
+            sandbox.dir(format!("mirror/compute/{product}")).join("redist"),
+        )
+        .unwrap();
+    }
+    sandbox.run("install 12.4 --profile minimal --dry-run").ok().says("53 MB");
+    sandbox.write("work/cudaup.toml", "[libraries]\ncudnn = \"9\"\ncutensor = \"2\"\n");
+    sandbox
+        .sh("cudaup use 11.8 --no-install; cudaup lock 11.8 13")
+        .ok()
+        .says("cuDNN 9.10.2.21, cuTENSOR 2.2.0.0")
+        .says("13 on linux-sbsa: CUDA 13.0.2");
+}
+
+#[test]
+fn a_jetson_is_told_from_an_arm_server() {
+    let sandbox = Sandbox::new();
+    assert_eq!(Platform::of_arm_machine(&sandbox.root), Platform::Sbsa);
+    sandbox.write("etc/nv_tegra_release", "# R36 (release)");
+    assert_eq!(Platform::of_arm_machine(&sandbox.root), Platform::Jetson);
+}

@@ -1,0 +1,148 @@
+use crate::support::*;
+
+fn two_toolkits() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.install(&["11.8.0", "12.4.1"]).with_shims()
+}
+
+#[test]
+fn argument_beats_variable_beats_pin_beats_default() {
+    let sandbox = two_toolkits();
+    sandbox.sh("nvcc").ok().prints("nvcc 11.8.0");
+    sandbox.run("use 12.4").ok();
+    assert_eq!(sandbox.read("work/.cuda-version"), "12.4\n");
+    let deep = sandbox.at("work/a/b");
+    deep.sh("nvcc 'a b'").prints_only(format!("nvcc 12.4.1 at {}/bin/nvcc: a b", sandbox.toolkit("12.4.1").display()));
+    deep.with("CUDA_VERSION", "11.8").sh("nvcc").prints("nvcc 12.4.1");
+    let overridden = deep.with("CUDAUP_VERSION", "11");
+    overridden.sh("nvcc").prints("nvcc 11.8.0");
+    overridden.run("exec 12 -- nvcc").prints("nvcc 12.4.1");
+    for (place, reason) in [(&overridden, "variable"), (&deep, "pin"), (&sandbox.at("home"), "default")] {
+        assert_eq!(place.run("show --json").json()["chosen_by"], reason);
+    }
+    deep.run("show").ok().prints(sandbox.path("work/.cuda-version"));
+    deep.run("which nvcc").prints_only(sandbox.toolkit("12.4.1").join("bin/nvcc"));
+    deep.run("prefix 11.8").prints_only(sandbox.toolkit("11.8.0"));
+    let listed = deep.run("list --json").json();
+    assert_eq!((&listed["toolkits"][0]["default"], &listed["toolkits"][1]["active"]), (&true.into(), &true.into()));
+}
+
+#[test]
+fn a_pin_reads_alike_however_it_was_saved() {
+    let sandbox = two_toolkits();
+    let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<_>>();
+    let texts = [
+        "12.4",
+        "12.4\r\n",
+        "\u{feff}12.4\n",
+        "\n\n  12.4\t\n\n",
+        "# why\n12.4 # because\n",
+        "cuda-12.4",
+        "CUDA 12.4",
+        "v12.4",
+        "12.4.x",
+        "\"12.4\"",
+        "12.4\ncudnn=8.9\ncuda=11.8\n",
+        "cudnn = 9\ncuda = 12.4\r",
+    ];
+    for bytes in texts
+        .map(|text| text.as_bytes().to_vec())
+        .into_iter()
+        .chain([utf16("\u{feff}12.4\r\n", u16::to_le_bytes), utf16("\u{feff}12.4", u16::to_be_bytes)])
+    {
+        sandbox.write("work/.cuda-version", bytes);
+        sandbox.run("prefix").prints_only(sandbox.toolkit("12.4.1"));
+    }
+}
+
+#[test]
+fn a_bad_pin_is_an_error_that_names_the_file_and_never_falls_through() {
+    let sandbox = two_toolkits();
+    let cases = [
+        ("12.1", "not installed"),
+        ("", "names no CUDA version"),
+        ("../../bin", "is a path"),
+        ("12.4\n11.8", "both"),
+        ("12.4.131", "release is 12.4.1"),
+        ("$(id)\x1b[0m", "\\u{1b}"),
+        (&"#".repeat(70_000), "limit of 64 kB"),
+    ];
+    for (pin, words) in cases {
+        sandbox.write("work/.cuda-version", pin);
+        sandbox.refuses("which nvcc", words).says("work/.cuda-version");
+        sandbox.sh("nvcc").status(127).says(words).never("nvcc 11.8");
+    }
+    sandbox.sh("rm .cuda-version; mkfifo .cuda-version").ok();
+    sandbox.refuses("show", "not a regular file");
+    sandbox.sh("cudaup use 12.4 && nvcc").ok().prints("nvcc 12.4.1");
+}
+
+#[test]
+fn a_partial_version_is_the_newest_installed_and_a_newer_one_goes_beside_it() {
+    let sandbox = Sandbox::new();
+    sandbox.install(&["12.4.0", "12.10.0"]);
+    sandbox.publish_runfile("12.4.1", &archives::runfile(&fixtures::runfile_entries("12.4.1")));
+    sandbox.run("use 12.4").ok().never("Installing");
+    sandbox.run("install 12.4").ok().says("Installed CUDA 12.4.1");
+    sandbox.run("prefix").prints_only(sandbox.toolkit("12.4.1"));
+    sandbox.run("prefix 12").prints_only(sandbox.toolkit("12.10.0"));
+    sandbox.refuses("prefix 12.1", "not installed");
+    sandbox.refuses("uninstall 12.4", "12.4.0, 12.4.1");
+    sandbox.refuses("uninstall 12.4.0 9.9", "not installed");
+    sandbox.run("uninstall 12.4.0").ok().says("That was your default");
+}
+
+#[test]
+fn without_a_selection_a_shim_runs_the_next_tool_and_skips_every_other_shim() {
+    let sandbox = two_toolkits();
+    sandbox.run("default --unset").ok();
+    sandbox.sh(&format!("mkdir ../other && cp {CUDAUP} ../copy && CUDAUP_HOME=$PWD/../other ../copy setup bash")).ok();
+    let sandbox = sandbox.first_on_path("other/shims");
+    sandbox.sh("nvcc").status(127).says("no nvcc on PATH");
+    sandbox.script("bin/nvcc", "echo system nvcc");
+    sandbox.sh("nvcc").prints_only("system nvcc");
+    sandbox.script("bin/nvcc", "exec \"$CUDAUP_HOME/shims/nvcc\"");
+    sandbox.sh("nvcc").status(126).says("20 times");
+}
+
+#[test]
+fn the_default_respects_a_toolkit_that_was_there_first() {
+    let sandbox = Sandbox::new();
+    let module = sandbox.foreign_toolkit("module", "12.2.0");
+    sandbox.first_on_path("module/bin").install(&["12.4.1"]).run("default").prints_only("");
+    sandbox.run("default 12.4").ok();
+    let loaded = sandbox.first_on_path("module/bin").with("CUDA_HOME", &module).with_shims();
+    loaded.sh("nvcc").prints("foreign nvcc");
+    loaded.run("show").ok().prints("yields");
+    loaded.run("default").prints_only("12.4").says("yields");
+    loaded.project("pinned", "12.4").sh("nvcc").prints("nvcc 12.4.1");
+}
+
+#[test]
+fn exec_becomes_the_program_and_keeps_its_toolkit_wherever_it_moves() {
+    let sandbox = two_toolkits();
+    sandbox.project("old", "11.8");
+    sandbox
+        .sh(r#"cudaup exec 12.4 -- sh -c 'cd ../old; nvcc; "$CUDAUP_HOME/shims/nvcc"; cudaup prefix'"#)
+        .ok()
+        .never("11.8");
+    sandbox.sh(r#"cudaup exec -- sh -c 'echo $$' > pid & wait; test "$(cat pid)" = $!"#).ok();
+    sandbox.sh("cudaup exec -- sh -c 'exit 42'").status(42);
+    sandbox.run("exec -- no-such-program").status(127).says("no-such-program");
+    sandbox.run("exec -- /dev/null").status(126);
+    sandbox.run("exec 12.4 nvcc").status(2);
+    let root = sandbox.toolkit("11.8.0").display().to_string();
+    let stale = sandbox.with("LD_LIBRARY_PATH", "").with("CUDA_ROOT", "/old");
+    stale
+        .run("exec -- printenv CUDA_HOME CUDA_PATH CUDACXX LD_LIBRARY_PATH CUDA_ROOT")
+        .prints_only(format!("{root}\n{root}\n{root}/bin/nvcc\n{root}/lib64\n{root}"));
+    sandbox.run("exec -- env").ok().never("CUDA_ROOT");
+}
+
+#[test]
+fn shims_follow_the_path_that_survives_an_upgrade_and_any_other_name_is_cudaup() {
+    let sandbox = two_toolkits();
+    sandbox.sh(r#"readlink "$CUDAUP_HOME/shims/nvcc""#).prints_only(sandbox.path("bin/cudaup"));
+    sandbox.sh("exec -a cudaup-0.1.AppImage cudaup default").prints_only("11.8.0");
+    sandbox.sh(r#"ls "$CUDAUP_HOME/shims""#).ok().never("gcc").never("python");
+}

@@ -1,0 +1,12 @@
+//! Real toolkits, compilers, build tools and wheels. They need conda-forge, PyPI and about 30 GB, so
+//! they run on request: `cargo test --test real -- --ignored`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod build_tools;
+mod host_compilers;
+mod libraries;
+mod stock;
+mod toolkits;
+mod wheels;

@@ -1,0 +1,3 @@
+fn main() {
+    cc::Build::new().cuda(true).cudart("static").file("../part.cu").compile("part");
+}

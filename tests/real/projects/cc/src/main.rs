@@ -1,0 +1,7 @@
+extern "C" {
+    fn cudart_version() -> i32;
+}
+
+fn main() {
+    println!("{}", unsafe { cudart_version() });
+}

@@ -1,0 +1,2 @@
+program: ../part.cu ../main.cpp
+	nvcc $^ -lz -o $@

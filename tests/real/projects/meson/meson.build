@@ -1,0 +1,2 @@
+project('mixed', 'cpp', 'cuda')
+executable('program', 'part.cu', 'main.cpp', dependencies: [dependency('cuda'), dependency('zlib')])
