@@ -28,6 +28,13 @@ impl Context {
         Ok(context)
     }
 
+    /// With no store and no settings, so that `doctor` can go on when they are broken.
+    pub fn without_settings(vars: Vars) -> Result<Self> {
+        let mut blank = Vars::default();
+        blank.set("CUDAUP_HOME", "/dev/null");
+        Ok(Self { vars, ..Self::load(blank)? })
+    }
+
     pub fn cwd(&self) -> Result<&Path> {
         self.cwd
             .as_deref()

@@ -3,18 +3,24 @@
 //! This library is internal: it is public only for the tests and fuzzers, and any release may change it.
 //! The stable interface is the command line. `docs/architecture.md` describes the layers.
 
+pub mod advice;
 pub mod archive;
 pub mod commands;
+pub mod compat;
 pub mod component;
 pub mod context;
+pub mod diagnose;
 pub mod download;
+pub mod elf;
 pub mod environment;
 pub mod error;
 pub mod export;
 pub mod files;
 pub mod install;
 pub mod library;
+pub mod libstdcxx;
 pub mod origin;
+pub mod packages;
 pub mod platform;
 pub mod process;
 pub mod project;

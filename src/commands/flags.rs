@@ -2,10 +2,12 @@
 
 use crate::component::{self, Profile};
 use crate::context::Context;
-use crate::error::Result;
+use crate::diagnose::driver::Driver;
+use crate::error::{Result, error};
 use crate::install::Options;
 use crate::origin::Source;
 use crate::text;
+use crate::version::Version;
 
 /// The flags of every command that may download.
 #[derive(clap::Args, Default)]
@@ -44,5 +46,31 @@ impl PartFlags {
     pub fn options(&self) -> Result<Options> {
         let components = self.components.iter().map(|typed| component::parse(typed)).collect::<Result<_>>()?;
         Ok(Options { profile: self.profile, components, ..Default::default() })
+    }
+}
+
+/// The flags that describe another machine, as on a login node.
+#[derive(clap::Args, Default)]
+pub struct HardwareFlags {
+    /// The driver version of the machine that will run the code
+    #[arg(long, value_name = "VERSION")]
+    driver: Option<String>,
+    /// Its GPU, such as sm_86, 8.6 or A100; can be repeated
+    #[arg(long, value_delimiter = ',')]
+    gpu: Vec<String>,
+}
+
+impl HardwareFlags {
+    /// `None` means this machine.
+    pub fn described(&self) -> Result<Option<Driver>> {
+        let version = |typed: &String| {
+            Version::parse(typed.trim()).filter(|version| version.major() >= 100).ok_or_else(|| {
+                error!("`{}` is not a driver version", text::excerpt(typed))
+                    .hint("give the `Driver Version` that nvidia-smi shows, such as 550.54.15")
+            })
+        };
+        let version = self.driver.as_ref().map(version).transpose()?;
+        let gpus = self.gpu.iter().map(|typed| typed.parse()).collect::<Result<Vec<_>>>()?;
+        Ok((version.is_some() || !gpus.is_empty()).then(|| Driver::described(version, gpus)))
     }
 }

@@ -6,14 +6,16 @@ use serde_json::{Value, json};
 
 use super::flags::{NetworkFlags, PartFlags};
 use super::{json_path, requests};
+use crate::compat::Fit;
 use crate::context::Context;
+use crate::diagnose::driver::{Driver, Host};
 use crate::environment::Environment;
 use crate::error::{Kind, Result, error};
 use crate::install::{Installer, Options, Outcome, Supplied};
 use crate::selection::{self, Asked, Reason};
 use crate::settings::{self, HostCompiler};
 use crate::store::Shelf;
-use crate::version::Request;
+use crate::version::{Request, Version};
 use crate::{text, ui};
 
 #[derive(clap::Args)]
@@ -151,6 +153,7 @@ pub fn provide(installer: &Installer, asked: &Asked, supplied: Option<&Supplied>
             become_default(context, &asked.request, &outcome)?;
         }
     }
+    warn_of_old_driver(context, &outcome.version);
     for request in asked.libraries() {
         installer.library(request, &outcome.version, asked.locked())?;
     }
@@ -158,6 +161,20 @@ pub fn provide(installer: &Installer, asked: &Asked, supplied: Option<&Supplied>
         installer.host_compiler(toolkit, asked, intent == Intent::Install)?;
     }
     Ok(outcome)
+}
+
+pub fn warn_of_old_driver(context: &Context, cuda: &Version) {
+    let from_files = Driver::from_files(&context.vars);
+    // Files tell nothing on WSL2 or Jetson, and overlook cuda-compat.
+    let is_doubtful = matches!(from_files.host, Host::Wsl2 | Host::Jetson) || from_files.level.fit(cuda) == Fit::TooOld;
+    let level = if is_doubtful { Driver::probe(&context.vars) } else { from_files }.level;
+    if level.fit(cuda) == Fit::TooOld {
+        ui::warning!(
+            "CUDA {} compiles here, but its programs will not run on {}; `cudaup suggest` names a version that does",
+            cuda.series(),
+            level.label()
+        );
+    }
 }
 
 fn become_default(context: &Context, request: &Request, outcome: &Outcome) -> Result<()> {

@@ -3,6 +3,7 @@
 mod component;
 mod config;
 mod default;
+mod doctor;
 mod env;
 mod exec;
 mod export;
@@ -19,6 +20,8 @@ mod prune;
 mod setup;
 mod shim;
 mod show;
+mod suggest;
+mod trace;
 mod uninstall;
 mod use_version;
 mod verify;
@@ -47,7 +50,7 @@ enum Command {
     #[command(after_help = example(&["install 12.4", "install 12.4 --profile minimal -c cublas", "install --locked"]))]
     Install(install::Args),
     /// Pin a version for this folder, installing it if needed
-    #[command(after_help = example(&["use 12.4"]))]
+    #[command(after_help = example(&["use 12.4", "use --auto"]))]
     Use(use_version::Args),
     /// Show or set the version for folders that pin none
     #[command(after_help = example(&["default 12.4"]))]
@@ -91,6 +94,15 @@ enum Command {
     /// Record the exact archives in cudaup.lock
     #[command(after_help = example(&["lock", "lock 11.8 12.4 13", "lock --upgrade"]))]
     Lock(lock::Args),
+    /// Find out what is wrong with CUDA here, and how to fix it
+    #[command(after_help = example(&["doctor", "doctor --log build.log", "doctor --driver 535.104 --gpu A100"]))]
+    Doctor(doctor::Args),
+    /// Work out the CUDA that a framework, driver and GPU need
+    #[command(after_help = example(&["suggest", "suggest torch==2.4 --driver 470.256.02"]))]
+    Suggest(suggest::Args),
+    /// Show which file each CUDA library would be loaded from, and why
+    #[command(after_help = example(&["trace ./a.out", "trace libcusparse.so.12"]))]
+    Trace(trace::Args),
     /// Carry the pin to where cudaup is not
     #[command(after_help = example(&["export dockerfile -o Dockerfile", "export modulefile 12.4"]))]
     Export(export::Args),
@@ -126,6 +138,9 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<()> {
     if arguments.get(1).is_some_and(|command| command == hook::REFRESH) {
         return hook::refresh(vars, &arguments[2..]);
     }
+    if arguments.get(1).is_some_and(|command| command == crate::diagnose::probe::COMMAND) {
+        return crate::diagnose::probe::run();
+    }
     let cli = Cli::try_parse_from(arguments).map_err(|usage| {
         let _ = usage.print();
         Error::silent(usage.exit_code() as u8)
@@ -151,9 +166,12 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<()> {
         Command::Verify(args) => verify::run(context()?, &args),
         Command::Uninstall(args) => uninstall::run(&context()?, &args),
         Command::Prune(args) => prune::run(&context()?, &args),
+        Command::Suggest(args) => suggest::run(&context()?, &args),
+        Command::Trace(args) => trace::run(&context()?, &args),
         Command::Exec(args) => exec::run(vars, &args),
         // These work while the settings are broken.
         Command::Config(command) => config::run(vars, command),
+        Command::Doctor(args) => doctor::run(vars, &args),
         Command::Hook(args) => hook::print(&vars, &args),
     }
 }

@@ -165,6 +165,9 @@ impl Compiler {
         // Older releases ignore NVCC_CCBIN, which is the better way: it never collides with a -ccbin.
         if self.needs_flag && *cuda >= Version::new(&[12, 6]) {
             changes.push(Change::Set("NVCC_CCBIN", (&self.cxx).into()));
+        } else if self.needs_flag && with_cc {
+            // The tools that read CC pass a -ccbin of their own, and nvcc would warn of a second.
+            changes.push(Change::Set("CUDAHOSTCXX", (&self.cxx).into()));
         } else if self.needs_flag {
             let flags = [OsStr::new("-ccbin"), self.cxx.as_os_str()].into_iter().chain(users_flags).collect::<Vec<_>>();
             changes.push(Change::Set("NVCC_PREPEND_FLAGS", flags.join(OsStr::new(" "))));

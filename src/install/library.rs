@@ -131,6 +131,11 @@ impl Installer<'_> {
         let root = self.library_root(build);
         draft.publish(&root)?;
         ui::say!("Installed {} {} in {}", build.name, build.version, root.display());
+        if let Some(version) = crate::libstdcxx::lacks_for(&root.join(format!("lib/lib{}.so", build.name.name()))) {
+            ui::warning!(
+                "this build needs {version}, which this machine's libstdc++ lacks; choose an older version, or another `--source`"
+            );
+        }
         self.reopen(&root)
     }
 }

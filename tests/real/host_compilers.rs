@@ -1,7 +1,6 @@
 use crate::build_tools::*;
 use crate::stock::*;
 use crate::support::server::Server;
-use crate::support::*;
 
 #[test]
 #[ignore = "real toolkits"]

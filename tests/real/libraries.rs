@@ -16,7 +16,7 @@ fn two_projects_on_one_toolkit_build_and_run_with_their_own_cudnn_and_nccl() {
     sandbox.run("install 12.4 --profile minimal").ok();
     let projects = [
         ("old", "cudnn@8.9 nccl@2.26.2", "8 8907 22602 22602"),
-        ("new", "cudnn@9.10.2 nccl@2.29.2", "9 91002 22902 22902"),
+        ("new", "cudnn@9.10.2 nccl@2.26.5", "9 91002 22605 22605"),
     ];
     for (name, libraries, _) in projects {
         sandbox.project(name, "12.4").run(&format!("library add {libraries}")).ok();

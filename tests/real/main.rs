@@ -5,6 +5,7 @@
 mod support;
 
 mod build_tools;
+mod diagnosis;
 mod host_compilers;
 mod libraries;
 mod stock;

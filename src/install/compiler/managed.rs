@@ -14,9 +14,6 @@ use crate::store::Shelf;
 use crate::store::draft::Draft;
 use crate::store::receipt::Header;
 
-/// The N of the `libstdc++.so.6.0.N` that came with each gcc, from gcc 5 on.
-const LIBSTDCXX: [u32; 12] = [21, 22, 24, 25, 28, 28, 29, 30, 32, 33, 34, 35];
-
 impl Installer<'_> {
     /// Installs gcc `major` and returns its C++ driver.
     pub(super) fn managed_compiler(&self, major: u32, locked: Option<&LockedToolkit>) -> Result<PathBuf> {
@@ -55,7 +52,7 @@ pub fn finish(draft: &mut Draft) -> Result<()> {
     merge::tidy(draft)?;
     let (cpu, major) = (draft.receipt.header.platform.cpu(), draft.receipt.header.version.major());
     // A gcc newer than the table always links statically.
-    let libstdcxx = LIBSTDCXX.get(major.saturating_sub(5) as usize).unwrap_or(&99);
+    let libstdcxx = crate::libstdcxx::release_of_gcc(major).unwrap_or(99);
     for name in ["gcc", "g++"] {
         let driver = draft
             .below("bin")

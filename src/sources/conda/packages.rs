@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use super::index::{Index, Record, Spec};
 use super::names::{self, METAPACKAGES};
 use crate::error::{Kind, Result, error};
-use crate::library::{LibraryRequest, served_by};
+use crate::library::{Library, LibraryRequest, served_by};
 use crate::origin::Source;
 use crate::platform::Platform;
 use crate::project::lock::{CompilerBuild, LibraryBuild};
@@ -90,7 +90,14 @@ impl Index {
         let is_for_this_platform = self.platform.for_cuda(cuda.major()) != Platform::Jetson;
         let builds = self.builds(name).filter(|record| fits(record) && is_for_this_platform);
         let builds = builds.filter_map(|record| Some((Version::parse(&record.version)?, record)));
-        for (version, record) in builds.clone().filter(|(version, _)| request.admits(version)) {
+        let mut admitted: Vec<_> = builds.clone().filter(|(version, _)| request.admits(version)).collect();
+        // conda-forge compiles NCCL itself, and the newest builds need a newer libstdc++ than many hosts have.
+        if let Some(host) = crate::libstdcxx::newest_gcc().filter(|_| request.library == Library::Nccl) {
+            admitted.sort_by_cached_key(|(_, record)| {
+                (host..99).find(|gcc| record.tolerates("libstdcxx", &format!("{gcc}.9")))
+            });
+        }
+        for (version, record) in admitted {
             let root = Spec::parse(&format!("{name} =={version} {}", record.build));
             let closure = self.closure(vec![root], |package| names::library_of(package) == Some(name), fits);
             if closure.missing.is_empty() {

@@ -1,0 +1,116 @@
+//! Whether nvcc can compile here, judged without the seconds that a trial would take.
+
+use crate::compat::Capability;
+use crate::diagnose::Finding;
+use crate::diagnose::Severity::{Error, Warning};
+use crate::diagnose::machine::{APPLY, Machine};
+use crate::environment::host_compiler::gcc_limit;
+use crate::install::glibc_patch;
+use crate::toolkit_version::defined;
+use crate::version::Version;
+use crate::{advice, files, text};
+
+pub fn check(machine: &Machine) -> Vec<Finding> {
+    let Some((root, cuda)) = machine.toolkit() else { return Vec::new() };
+    let series = cuda.series();
+    // cudaup finds a compiler for any toolkit that it knows, so a foreign one is linked first.
+    let find_compiler = |flags: &str| match machine.selected().filter(|selected| files::same_file(&selected.root, root))
+    {
+        Some(selected) => format!("cudaup install {}{flags} && {APPLY}", selected.name),
+        None => {
+            format!("cudaup link found-{series} {} && cudaup use found-{series}{flags} && {APPLY}", text::typed(root))
+        }
+    };
+    let mut findings = Vec::new();
+    match &machine.compiler {
+        None => findings.push(
+            Error
+                .finding("host-compiler-missing", "nvcc needs a C++ compiler, and there is none")
+                .evidence("no gcc on PATH")
+                .fix(find_compiler("")),
+        ),
+        Some(compiler) => {
+            let evidence = format!(
+                "{}{}",
+                compiler.path.display(),
+                compiler.named_by.map(|name| format!(", named by {name}")).unwrap_or_default()
+            );
+            let fix = |flags| {
+                format!(
+                    "{}{}",
+                    compiler.named_by.map(|name| format!("unset {name}; ")).unwrap_or_default(),
+                    find_compiler(flags)
+                )
+            };
+            let too_new = compiler.gcc.as_ref().zip(gcc_limit(root, cuda)).filter(|(gcc, limit)| gcc.major() > *limit);
+            if !compiler.compiles_cxx {
+                findings.push(
+                    Error
+                        .finding(
+                            "host-compiler-missing",
+                            "the host compiler cannot compile C++; its g++ is not installed",
+                        )
+                        .evidence(evidence)
+                        .fix(fix("")),
+                );
+            } else if let Some((gcc, limit)) = too_new {
+                let message = format!("CUDA {series} accepts gcc up to {limit}, and the host compiler is gcc {gcc}");
+                findings.push(Error.finding("host-compiler-too-new", message).evidence(evidence).fix(fix("")));
+            } else if series == Version::new(&[11, 5]) && compiler.gcc.as_ref().is_some_and(|gcc| gcc.major() == 11) {
+                let message = "CUDA 11.5 is widely reported to fail on <functional> with gcc 11";
+                findings.push(
+                    Warning
+                        .finding("host-compiler-suspect", message)
+                        .evidence(evidence)
+                        .fix(fix(" --host-compiler gcc@10")),
+                );
+            }
+        }
+    }
+    let read = |path: std::path::PathBuf| std::fs::read_to_string(path).unwrap_or_default();
+    let glibc = defined(
+        &read(machine.system_root.join("usr/include/features.h")).replace("#define\t", "#define "),
+        "__GLIBC_MINOR__",
+    );
+    let clash = glibc_patch::first_clash(&read(root.join(glibc_patch::HEADER)));
+    if let Some((glibc, _)) = glibc.zip(clash).filter(|(glibc, clash)| glibc >= clash) {
+        findings.push(
+            Error
+                .finding(
+                    "glibc-clash",
+                    format!("the maths header of CUDA {series} clashes with glibc 2.{glibc}, whatever the gcc"),
+                )
+                .evidence(root.join(glibc_patch::HEADER).display())
+                .fix(format!(
+                    "cudaup install {series} && {}  # cudaup mends the header of its own copy",
+                    machine.switch_to(&series, "")
+                )),
+        );
+    }
+    findings
+}
+
+/// The GPUs, and the architectures that variables ask for, against what the toolkit can target.
+pub fn architectures(machine: &Machine) -> Vec<Finding> {
+    let Some((root, cuda)) = machine.toolkit() else { return Vec::new() };
+    let mut hardware = machine.driver.hardware();
+    let mut wanted: Vec<(Capability, &str)> = hardware.gpus.iter().map(|gpu| (gpu.clone(), "the GPU")).collect();
+    for name in ["TORCH_CUDA_ARCH_LIST", "CUDAARCHS"] {
+        let list = machine.vars.text(name).unwrap_or_default();
+        wanted.extend(list.split([';', ' ', ',']).filter_map(Capability::from_number).map(|gpu| (gpu, name)));
+    }
+    hardware.gpus = wanted.iter().map(|(gpu, _)| gpu.clone()).collect();
+    let finding = |(gpu, origin): &(Capability, &str)| {
+        let severity = if *origin == "the GPU" && gpu.runs_code_from(cuda) { Warning } else { Error };
+        let fix = advice::suggest(&[], &hardware)
+            .map_or_else(|conflict| format!("# {}", conflict.one_line()), |answer| machine.switch_to(&answer.cuda, ""));
+        severity
+            .finding(
+                "architecture-unsupported",
+                format!("CUDA {} cannot compile for {gpu}, which needs {}", cuda.series(), gpu.range()),
+            )
+            .evidence(format!("{gpu} is from {origin}; the toolkit is {}", root.display()))
+            .fix(fix)
+    };
+    wanted.iter().filter(|(gpu, _)| !gpu.compiles_with(cuda)).map(finding).collect()
+}

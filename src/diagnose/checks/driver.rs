@@ -1,0 +1,262 @@
+//! The kernel module, the driver's libraries, and whether they are new enough.
+
+use std::path::Path;
+
+use super::frameworks::fitting_build;
+use crate::compat::{self, Fit};
+use crate::diagnose::Finding;
+use crate::diagnose::Severity::{Error, Note, Warning};
+use crate::diagnose::driver::{Host, WSL_LIBRARIES};
+use crate::diagnose::loader::{Found, Rule};
+use crate::diagnose::machine::Machine;
+use crate::elf;
+use crate::version::Version;
+use crate::{advice, files, text};
+
+const STUB: i32 = 34;
+const NO_DEVICE: i32 = 100;
+
+pub fn check(machine: &Machine) -> Vec<Finding> {
+    let mut findings = age(machine);
+    findings.extend(stubs(machine));
+    match machine.driver.host {
+        Host::Described => return findings,
+        Host::Wsl2 => findings.extend(wsl(machine)),
+        _ => findings.extend(kernel_module(machine).into_iter().chain(user_space(machine))),
+    }
+    let explained = findings.iter().any(|finding| finding.severity == Error);
+    for (probe, trouble) in &machine.driver.troubles {
+        findings.push(
+            Note.finding("probe-failed", format!("{probe} {trouble}"))
+                .evidence("the other checks went on without it")
+                .fix("nvidia-smi"),
+        );
+    }
+    match machine.driver.init {
+        Some(status) if ![0, NO_DEVICE].contains(&status) && !explained => findings.push(
+            Error
+                .finding("driver-init-failed", format!("the driver does not start: cuInit returns {status}"))
+                .evidence("libcuda.so.1")
+                .fix(match status {
+                    802 => "sudo systemctl start nvidia-fabricmanager",
+                    _ => {
+                        "sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm  # often enough after a suspend; else reboot"
+                    }
+                }),
+        ),
+        _ if machine.driver.gpus.is_empty() && machine.driver.devices.is_empty() => findings.push(
+            Note.finding("no-gpu", "no NVIDIA GPU is visible, which is fine for installing and compiling")
+                .evidence(if machine.driver.host == Host::Container {
+                    "a container needs `--gpus all`"
+                } else {
+                    "no device, and no answer from a driver"
+                })
+                .fix("cudaup doctor --driver 550.54 --gpu sm_80  # to check against another machine"),
+        ),
+        _ => {}
+    }
+    findings
+}
+
+fn age(machine: &Machine) -> Vec<Finding> {
+    let level = &machine.driver.level;
+    let needs = |cuda: &Version| {
+        compat::oldest_driver(cuda).map(|driver| format!("driver {driver} or newer")).unwrap_or("a newer driver".into())
+    };
+    let mut findings = Vec::new();
+    if let Some((root, cuda)) = machine.toolkit() {
+        let fitting = advice::suggest(&[], &machine.driver.hardware());
+        let fix = fitting.map_or("# update the driver".into(), |answer| {
+            format!("{}  # or update the driver", machine.switch_to(&answer.cuda, ""))
+        });
+        let finding = match level.fit(cuda) {
+            Fit::Full => None,
+            Fit::MinorAhead => Some(Warning.finding(
+                "driver-behind-toolkit",
+                format!(
+                    "CUDA {} is ahead of {}: code compiled for the GPU runs, PTX does not",
+                    cuda.series(),
+                    level.label()
+                ),
+            )),
+            Fit::TooOld => Some(Error.finding(
+                "driver-too-old",
+                format!("CUDA {} needs {}, and this is {}", cuda.series(), needs(cuda), level.label()),
+            )),
+        };
+        findings.extend(finding.map(|finding| finding.evidence(root.display()).fix(fix)));
+    }
+    for (package, cuda) in machine.frameworks().into_iter().filter(|(_, cuda)| level.fit(cuda) == Fit::TooOld) {
+        let message = format!("{} for CUDA {cuda} needs {}, and this is {}", package.name, needs(&cuda), level.label());
+        findings.push(
+            Error
+                .finding("driver-too-old", message)
+                .evidence(package.info.display())
+                .fix(fitting_build(machine, package)),
+        );
+    }
+    findings
+}
+
+fn real(found: &Found) -> std::path::PathBuf {
+    found.path.canonicalize().unwrap_or_else(|_| found.path.clone())
+}
+
+fn is_in(found: &Found, folder: &str) -> bool {
+    real(found).parent().into_iter().flat_map(Path::iter).any(|part| part == folder)
+}
+
+fn remove(machine: &Machine, found: &Found, otherwise: &str) -> String {
+    match &found.rule {
+        Rule::LibraryPath(entry) => machine.without_entry("LD_LIBRARY_PATH", entry),
+        _ => otherwise.to_owned(),
+    }
+}
+
+fn stubs(machine: &Machine) -> Option<Finding> {
+    let mut found = ["libcuda.so.1", "libcuda.so", "libnvidia-ml.so.1"]
+        .into_iter()
+        .filter_map(|name| machine.loader.find(name, &[]));
+    let stub = found.find(|found| {
+        is_in(found, "stubs") || (machine.driver.init == Some(STUB) && found.path.ends_with("libcuda.so.1"))
+    })?;
+    let fix = remove(machine, &stub, "# take the stubs folder out of /etc/ld.so.conf.d, then run sudo ldconfig");
+    Some(
+        Error
+            .finding("stub-driver", "a stub, which is only for linking, is found before the real driver")
+            .evidence(format!("{} ({})", stub.path.display(), stub.rule))
+            .fix(fix),
+    )
+}
+
+fn kernel_module(machine: &Machine) -> Option<Finding> {
+    let (driver, root) = (&machine.driver, &machine.system_root);
+    if driver.module.is_some() {
+        // The node is made on first use, so its absence counts only if the driver did not start.
+        let is_absent =
+            !root.join("dev/nvidia-uvm").exists() && driver.init != Some(0) && root.join("dev/nvidiactl").exists();
+        let fix = if driver.host == Host::Container {
+            "# start the container with --gpus all"
+        } else {
+            "sudo nvidia-modprobe -u -c 0"
+        };
+        return is_absent.then(|| {
+            Error
+                .finding("uvm-missing", "the nvidia_uvm device is missing, so CUDA fails although nvidia-smi works")
+                .evidence("no /dev/nvidia-uvm")
+                .fix(fix)
+        });
+    }
+    // A container can see devices of its host that it was not given.
+    let (device, owner) = driver
+        .devices
+        .iter()
+        .find(|(_, owner)| owner.as_deref() != Some("vfio-pci"))
+        .filter(|_| driver.host == Host::Linux)?;
+    let secure_boot = files::children(&root.join("sys/firmware/efi/efivars")).into_iter().find(|variable| {
+        files::name(variable).starts_with("SecureBoot-")
+            && std::fs::read(variable).is_ok_and(|value| value.get(4) == Some(&1))
+    });
+    Some(match (owner.as_deref(), secure_boot) {
+        (Some("nouveau"), _) => Error.finding("nouveau", "nouveau holds the GPU, so NVIDIA's driver cannot")
+            .evidence(device.join("driver").display())
+            .fix("echo 'blacklist nouveau' | sudo tee /etc/modprobe.d/blacklist-nouveau.conf  # then rebuild the initramfs and reboot"),
+        (_, Some(variable)) => Error.finding("secure-boot", "NVIDIA's kernel module is not loaded, and Secure Boot, which is on, may be refusing it")
+            .evidence(variable.display())
+            .fix("sudo modprobe nvidia  # on `Key was rejected`, enrol the key with mokutil --import, or install signed modules"),
+        _ => Error.finding("driver-not-loaded", "there is an NVIDIA GPU, but its kernel module is not loaded")
+            .evidence(device.display())
+            .fix("sudo modprobe nvidia  # if it is not found, install your distribution's NVIDIA driver"),
+    })
+}
+
+fn user_space(machine: &Machine) -> Option<Finding> {
+    let module = machine.driver.module.as_ref()?;
+    let Some(found) = machine.loader.find("libcuda.so.1", &[]) else {
+        let (severity, fix) = match machine.driver.host {
+            Host::Container => {
+                (Note, "# start the container with --gpus all and NVIDIA_DRIVER_CAPABILITIES=compute,utility")
+            }
+            _ => (Error, "# install the driver's libcuda package, then run sudo ldconfig"),
+        };
+        return Some(
+            severity
+                .finding("driver-missing", "the kernel module is loaded, but libcuda.so.1 is not found")
+                .evidence(format!("module {module}"))
+                .fix(fix),
+        );
+    };
+    let file = real(&found);
+    let library = files::name(&file)
+        .strip_prefix("libcuda.so.")
+        .and_then(Version::parse)
+        .filter(|version| version.major() > 100)?;
+    let evidence = format!("{} ({}); kernel module {module}", file.display(), found.rule);
+    if !is_in(&found, "compat") {
+        let fix = remove(machine, &found, "sudo reboot  # if it persists, reinstall the driver packages");
+        return (library != *module).then(|| {
+            Error
+                .finding("driver-mismatch", format!("libcuda is {library}, but the loaded kernel module is {module}"))
+                .evidence(evidence)
+                .fix(fix)
+        });
+    }
+    let is_consumer_card = machine.driver.gpus.iter().any(|gpu| gpu.name.contains("GeForce"));
+    let fault = match machine.driver.init {
+        Some(0) => None,
+        _ if library == *module => None,
+        _ if library < *module => Some("is older than the host's driver"),
+        Some(804) => Some("does not support this GPU"),
+        _ if is_consumer_card => Some("does not support GeForce cards"),
+        Some(803) => Some("does not support the host's driver"),
+        _ => compat_branches(&file)
+            .filter(|branches| !branches.contains(&module.major().into()))
+            .map(|_| "does not list the host's driver branch"),
+    }?;
+    let fix = remove(machine, &found, "sudo rm /etc/ld.so.conf.d/*compat*.conf && sudo ldconfig");
+    Some(
+        Error
+            .finding("compat-mismatch", format!("the cuda-compat libcuda {library} comes first, and {fault}"))
+            .evidence(evidence)
+            .fix(fix),
+    )
+}
+
+/// The driver branches that a cuda-compat library says it works with.
+fn compat_branches(library: &Path) -> Option<Vec<u64>> {
+    let note = text::decode(
+        &elf::section(library, ".note.cuda.fwd_compatibility")?
+            .into_iter()
+            .skip_while(|&byte| byte != b'{')
+            .collect::<Vec<_>>(),
+    );
+    let json: serde_json::Value = serde_json::from_str(&note[..=note.rfind('}')?]).ok()?;
+    Some(json["Driver"].as_array()?.iter().filter_map(serde_json::Value::as_u64).collect())
+}
+
+fn wsl(machine: &Machine) -> Vec<Finding> {
+    let from_windows = machine.system_root.join(WSL_LIBRARIES);
+    let put_first = Machine::with_entry("LD_LIBRARY_PATH", &from_windows);
+    let mut findings = Vec::new();
+    for found in ["libcuda.so.1", "libnvidia-ml.so.1"].into_iter().filter_map(|name| machine.loader.find(name, &[])) {
+        if !is_in(&found, "wsl") && !is_in(&found, "stubs") && from_windows.is_dir() {
+            let message = "Linux driver libraries shadow those that Windows provides; WSL2 needs no Linux driver";
+            findings.push(
+                Error
+                    .finding("wsl-linux-driver", message)
+                    .evidence(format!("{} ({})", found.path.display(), found.rule))
+                    .fix(&put_first),
+            );
+        }
+    }
+    if from_windows.join("libcuda.so").exists() && machine.loader.find("libcuda.so", &[]).is_none() {
+        let message = "libraries that open `libcuda.so` without a version will not find it";
+        findings.push(
+            Warning
+                .finding("wsl-bare-libcuda", message)
+                .evidence("only libcuda.so.1 is in the loader's cache")
+                .fix(put_first),
+        );
+    }
+    findings
+}

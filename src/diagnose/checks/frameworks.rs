@@ -1,0 +1,255 @@
+//! What particular Python packages need, beyond what their ELF files declare.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use super::libraries::{get_rid_of, missing_libraries};
+use crate::advice::requirement::{Framework, Requirement, specifiers};
+use crate::advice::{self, builds};
+use crate::diagnose::Finding;
+use crate::diagnose::Severity::{Error, Note, Warning};
+use crate::diagnose::loader::Rule;
+use crate::diagnose::machine::Machine;
+use crate::packages::Package;
+use crate::version::Version;
+use crate::{files, process, text};
+
+pub fn check(machine: &Machine) -> Vec<Finding> {
+    let mut findings = overlapping_wheels(machine);
+    for (package, cuda) in machine.frameworks() {
+        findings.extend(opened_by_name(machine, package, &cuda));
+        findings.extend(cudnn_floor(machine, package));
+        findings.extend(libdevice(machine, package, &cuda));
+    }
+    findings.extend([torch_toolkit, bitsandbytes, ctranslate2].iter().filter_map(|check| check(machine)));
+    findings
+}
+
+fn overlapping_wheels(machine: &Machine) -> Vec<Finding> {
+    let mut claims: HashMap<PathBuf, &Package> = HashMap::new();
+    let mut findings = Vec::new();
+    let wanted_major = machine.frameworks().first().map(|(_, cuda)| format!("-cu{}", cuda.major()));
+    for package in machine
+        .packages
+        .iter()
+        .filter(|package| package.name.starts_with("nvidia-") || package.name.starts_with("cupy"))
+    {
+        for library in package.libraries().unwrap_or_default() {
+            if let Some(other) = claims.insert(library.clone(), package).filter(|other| other.name != package.name) {
+                let keep = if wanted_major.as_ref().is_some_and(|suffix| other.name.ends_with(suffix)) {
+                    other
+                } else {
+                    package
+                };
+                let [first, second, kept] =
+                    [other.name.clone(), package.name.clone(), format!("{}=={}", keep.name, keep.version)]
+                        .map(text::typed);
+                findings.push(
+                    Error
+                        .finding(
+                            "wheels-overlap",
+                            format!(
+                                "{} and {} install the same files, and one has overwritten the other",
+                                other.name, package.name
+                            ),
+                        )
+                        .evidence(library.display())
+                        .fix(format!("pip uninstall -y {first} {second} && pip install --no-deps {kept}")),
+                );
+            }
+        }
+    }
+    findings
+}
+
+/// The lowest cuDNN that a framework's metadata admits.
+fn oldest_cudnn(package: &Package) -> Option<Version> {
+    let declared = package
+        .requirement("nvidia-cudnn")
+        .and_then(|text| specifiers(&text).into_iter().find(|(operator, _)| matches!(&**operator, ">=" | "==")));
+    declared.map(|(_, version)| version).or_else(|| {
+        package
+            .assigned("tensorflow/python/platform/build_info.py", "cudnn_version")
+            .filter(|_| package.name.starts_with("tensorflow"))
+    })
+}
+
+fn uses_xla(package: &Package) -> bool {
+    matches!(Framework::of(&package.name), Some(Framework::Jax | Framework::Tensorflow))
+}
+
+/// TensorFlow and JAX open their libraries at run time, and fall back to the CPU without them.
+fn opened_by_name(machine: &Machine, package: &Package, cuda: &Version) -> Option<Finding> {
+    let numbers: &[&str] = match cuda.major() {
+        11 => &["11.0", "11", "10", "11", "11"],
+        12 => &["12", "12", "11", "11", "12"],
+        13 => &["13", "13", "12", "12", "12"],
+        _ => &[],
+    };
+    let sonames = ["cudart", "cublas", "cufft", "cusolver", "cusparse"]
+        .iter()
+        .zip(numbers)
+        .map(|(name, number)| format!("lib{name}.so.{number}"));
+    let sonames: Vec<String> =
+        sonames.chain(oldest_cudnn(package).map(|cudnn| format!("libcudnn.so.{}", cudnn.major()))).collect();
+    let is_absent = |soname: &&str| machine.python_copy(soname).is_none() && machine.loader.find(soname, &[]).is_none();
+    let absent: Vec<&str> = sonames.iter().map(String::as_str).filter(is_absent).collect();
+    let evidence = format!("{} opens them by name; without them it runs on the CPU", package.info.display());
+    (uses_xla(package) && !absent.is_empty())
+        .then(|| Finding { severity: Warning, ..missing_libraries(machine, &package.name, &absent, &evidence) })
+}
+
+fn cudnn_floor(machine: &Machine, package: &Package) -> Option<Finding> {
+    let oldest = oldest_cudnn(package)?;
+    // TensorFlow has no RPATH to its wheels, so the search path comes first.
+    let (found, version) = machine
+        .cudnn(oldest.major(), !package.name.starts_with("tensorflow"))
+        .filter(|(_, version)| version.series() < oldest.series())?;
+    let fix = match (&found.rule, machine.owner(&found.path)) {
+        (Rule::LibraryPath(_), None) if machine.python_copy(files::name(&found.path)).is_some() => {
+            get_rid_of(machine, &found)
+        }
+        (_, Some(wheel)) => {
+            format!("pip install {}", text::typed(format!("{}>={oldest},<{}", wheel.name, oldest.major() + 1)))
+        }
+        _ => format!("cudaup library add cudnn && {}", crate::diagnose::machine::APPLY),
+    };
+    let message = format!("{} needs cuDNN {} or newer, and gets {version}", package.name, oldest.series());
+    Some(Error.finding("cudnn-too-old", message).evidence(found.path.display()).fix(fix))
+}
+
+fn libdevice(machine: &Machine, package: &Package, cuda: &Version) -> Option<Finding> {
+    let flags = machine.vars.text("XLA_FLAGS").unwrap_or_default();
+    let named =
+        flags.split_whitespace().filter_map(|flag| flag.strip_prefix("--xla_gpu_cuda_data_dir=")).map(PathBuf::from);
+    let in_site = ["nvidia/cuda_nvcc", "nvidia/cu13", "jaxlib/cuda", "jax_plugins/xla_cuda12/cuda"]
+        .map(|folder| package.site.join(folder));
+    let in_system = ["usr/local/cuda", "opt/cuda"].map(|folder| machine.system_root.join(folder));
+    let by_variable =
+        ["CUDA_ROOT", "CONDA_PREFIX"].into_iter().filter_map(|name| machine.vars.path(name).map(PathBuf::from));
+    let has_it = |root: &std::path::Path| root.join("nvvm/libdevice/libdevice.10.bc").exists();
+    if !uses_xla(package) || named.chain(in_site).chain(in_system).chain(by_variable).any(|root| has_it(&root)) {
+        return None;
+    }
+    let fix = match machine.toolkit().filter(|(root, _)| has_it(root)) {
+        Some((root, _)) => {
+            format!("export XLA_FLAGS=\"${{XLA_FLAGS:+$XLA_FLAGS }}\"--xla_gpu_cuda_data_dir={}", text::typed(root))
+        }
+        None => format!(
+            "pip install nvidia-cuda-nvcc{}",
+            if cuda.major() < 13 { format!("-cu{}", cuda.major()) } else { String::new() }
+        ),
+    };
+    Some(
+        Warning
+            .finding("libdevice-missing", format!("{} will not find libdevice", package.name))
+            .evidence("none of the folders that XLA searches has nvvm/libdevice")
+            .fix(fix),
+    )
+}
+
+fn torch_toolkit(machine: &Machine) -> Option<Finding> {
+    let built = machine.package("torch")?.built_with()?;
+    let pick = machine.pick("PyTorch").filter(|pick| pick.version.is_some()).or(machine.pick("nvcc"))?;
+    let found = pick.version.as_ref()?.series();
+    let (severity, id, outcome) = match (found.major() == built.major(), machine.package("deepspeed")) {
+        _ if found == built => return None,
+        (false, Some(_)) => (Error, "deepspeed-toolkit-mismatch", "DeepSpeed will refuse to build its operators"),
+        (false, None) => (Warning, "torch-toolkit-mismatch", "extensions will not build"),
+        (true, _) => (Note, "torch-toolkit-minor", "extensions build with a warning"),
+    };
+    let message = format!("torch was built with CUDA {built}, and the toolkit is {found}: {outcome}");
+    Some(severity.finding(id, message).evidence(pick).fix(machine.switch_to(&built, "")))
+}
+
+fn bitsandbytes(machine: &Machine) -> Option<Finding> {
+    let folder = machine.package("bitsandbytes")?.site.join("bitsandbytes");
+    let by_torch = machine.package("torch")?.built_with()?.to_string().replace('.', "");
+    let file = |number: &str| folder.join(format!("libbitsandbytes_cuda{number}.so"));
+    let by_variable = machine.vars.text("BNB_CUDA_VERSION");
+    let wanted = Some(file(by_variable.as_ref().unwrap_or(&by_torch))).filter(|wanted| !wanted.exists())?;
+    let fix = if by_variable.is_some() && file(&by_torch).exists() {
+        "unset BNB_CUDA_VERSION"
+    } else {
+        "pip install --upgrade bitsandbytes"
+    };
+    let origin = if by_variable.is_some() { "BNB_CUDA_VERSION" } else { "torch's CUDA version" };
+    Some(
+        Warning
+            .finding("bitsandbytes-binary-missing", format!("bitsandbytes has no library for {origin}"))
+            .evidence(format!("no {}", wanted.display()))
+            .fix(fix),
+    )
+}
+
+fn ctranslate2(machine: &Machine) -> Option<Finding> {
+    machine.package("ctranslate2")?;
+    let unseen =
+        ["libcudnn_ops.so.9", "libcudnn_ops_infer.so.8"].iter().filter(|part| machine.loader.find(part, &[]).is_none());
+    let part = unseen.into_iter().find_map(|part| machine.python_copy(part))?;
+    Some(
+        Warning
+            .finding("cudnn-not-on-path", "CTranslate2 does not look for cuDNN in the wheel that has it")
+            .evidence(format!("{} is not on the search path", part.display()))
+            .fix(Machine::with_entry("LD_LIBRARY_PATH", part.parent()?)),
+    )
+}
+
+pub fn gpu_support(machine: &Machine) -> Vec<Finding> {
+    [torch_kernels, triton].iter().filter_map(|check| check(machine)).collect()
+}
+
+/// The command that installs a build of a framework that this hardware runs: of the same release, else of any.
+pub fn fitting_build(machine: &Machine, package: &Package) -> String {
+    let name = Framework::of(&package.name).map_or(&*package.name, |framework| framework.name());
+    let release = package.version.split('+').next().unwrap_or_default();
+    let attempt =
+        |text: String| advice::suggest(&[Requirement::parse(&text)?], &machine.driver.hardware()).ok()?.builds.pop();
+    match attempt(format!("{name}=={release}")).or_else(|| attempt(name.into())) {
+        Some(build) => build.pip_command().replacen("pip install", "pip install --force-reinstall", 1),
+        None => format!("cudaup suggest {name}  # explains why no build fits"),
+    }
+}
+
+fn torch_kernels(machine: &Machine) -> Option<Finding> {
+    let torch = machine.package("torch")?;
+    let (version, cuda) = Version::leading(&torch.version).zip(torch.built_with())?;
+    let gpu =
+        machine.driver.hardware().gpus.into_iter().find(|gpu| !builds::torch_has_code_for(&version, &cuda, gpu))?;
+    Some(
+        Error
+            .finding(
+                "framework-lacks-gpu",
+                format!("torch {version} for CUDA {cuda} has no code for {gpu}; another toolkit would change nothing"),
+            )
+            .evidence(torch.site.join("torch/version.py").display())
+            .fix(fitting_build(machine, torch)),
+    )
+}
+
+fn triton(machine: &Machine) -> Option<Finding> {
+    let triton = machine.package("triton").or(machine.package("pytorch-triton"))?;
+    let hardware = machine.driver.hardware();
+    let gpu = hardware.gpus.last()?;
+    let bundled = |name| Some(triton.site.join("triton/backends/nvidia/bin").join(name)).filter(|ptxas| ptxas.exists());
+    let (variable, ptxas) = match bundled("ptxas-blackwell").filter(|_| gpu.0.major() >= 10) {
+        Some(ptxas) => ("TRITON_PTXAS_BLACKWELL_PATH", ptxas),
+        None => ("TRITON_PTXAS_PATH", bundled("ptxas")?),
+    };
+    let ptxas = machine.vars.path(variable).map_or(ptxas, Into::into);
+    let output = process::run(Command::new(&ptxas).arg("--version"), Duration::from_millis(300)).ok()?.output;
+    let (release, first) = (Version::leading(output.split_once("release ")?.1)?, gpu.toolkits()?.0);
+    (release < first).then(|| {
+        Error
+            .finding(
+                "triton-ptxas-too-old",
+                format!("Triton's ptxas is from CUDA {release}, and {gpu} needs {}", gpu.range()),
+            )
+            .evidence(ptxas.display())
+            .fix(format!(
+                "cudaup install {first} --profile minimal && export {variable}=\"$(cudaup prefix {first})/bin/ptxas\""
+            ))
+    })
+}

@@ -1,0 +1,32 @@
+//! The checks, by what they look at. `docs/troubleshooting.md` lists their findings.
+
+mod compiling;
+mod driver;
+mod frameworks;
+pub mod libraries;
+pub mod setup;
+mod toolkits;
+
+use super::Finding;
+use super::machine::Machine;
+
+type Check = fn(&Machine) -> Vec<Finding>;
+
+pub fn of_software(machine: &Machine) -> Vec<Finding> {
+    run(machine, &[setup::check, toolkits::check, compiling::check, libraries::check, frameworks::check])
+}
+
+/// Those that need the driver's answers.
+pub fn of_hardware(machine: &Machine) -> Vec<Finding> {
+    run(machine, &[driver::check, compiling::architectures, frameworks::gpu_support])
+}
+
+fn run(machine: &Machine, checks: &[Check]) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = Vec::new();
+    for finding in checks.iter().flat_map(|check| check(machine)) {
+        if !findings.iter().any(|earlier| (earlier.id, &earlier.message) == (finding.id, &finding.message)) {
+            findings.push(finding);
+        }
+    }
+    findings
+}

@@ -1,0 +1,43 @@
+//! cudaup's own state.
+
+use crate::diagnose::Finding;
+use crate::diagnose::Severity::{Error, Note, Warning};
+use crate::diagnose::machine::Machine;
+use crate::{files, text};
+
+pub fn check(machine: &Machine) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let Err(cause) =
+        machine.selection.as_ref().map_err(Clone::clone).and_then(|selection| selection.require_libraries())
+    {
+        findings.push(from_error("selection-broken", &cause));
+    }
+    let shims = files::children(&machine.context.store.shims());
+    if let Some(dead) = shims.iter().find(|shim| shim.is_symlink() && !shim.exists()) {
+        let target = dead.read_link().unwrap_or_default();
+        findings.push(
+            Warning
+                .finding("shims-dead", "the shims point to a cudaup that is gone")
+                .evidence(format!("{} -> {}", dead.display(), target.display()))
+                .fix("cudaup setup"),
+        );
+    }
+    for site in
+        machine.python.iter().flat_map(|python| &python.sites).flat_map(|site| [site.clone(), site.join("nvidia")])
+    {
+        if let Some(cause) = std::fs::read_dir(&site).err().filter(|_| site.exists()) {
+            let message = format!("{} cannot be read, so its packages are not checked", site.display());
+            findings.push(
+                Note.finding("unreadable", message).evidence(cause).fix(format!("chmod u+rx {}", text::typed(&site))),
+            );
+        }
+    }
+    findings
+}
+
+/// An error's hint is a sentence, whose command stands in backquotes.
+pub fn from_error(id: &'static str, cause: &crate::error::Error) -> Finding {
+    let hint = cause.hint.clone().unwrap_or_default();
+    let command = hint.split('`').nth(1).filter(|command| command.starts_with("cudaup "));
+    Error.finding(id, &cause.message).evidence("cudaup show").fix(command.map_or(format!("# {hint}"), Into::into))
+}

@@ -1,0 +1,191 @@
+//! Whether the build tools find one toolkit, and a usable one.
+
+use std::path::{Path, PathBuf};
+
+use crate::diagnose::Finding;
+use crate::diagnose::Severity::{Error, Note, Warning};
+use crate::diagnose::build_tools::first_nvcc;
+use crate::diagnose::machine::{APPLY, Machine};
+use crate::{files, packages, text, toolkit_version, vars};
+
+pub fn check(machine: &Machine) -> Vec<Finding> {
+    [variables, shadowing, disagreement, symlink, lib64, cmake_caches].iter().flat_map(|check| check(machine)).collect()
+}
+
+/// The command that points every variable at the toolkit that `nvcc` runs.
+fn align(machine: &Machine, variable: &str) -> String {
+    match (machine.selected(), machine.pick("nvcc")) {
+        (Some(_), _) => APPLY.into(),
+        (_, Some(nvcc)) if matches!(variable, "CUDACXX" | "NVCC") => {
+            format!("export {variable}={}", text::typed(nvcc.root.join("bin/nvcc")))
+        }
+        (_, Some(nvcc)) => format!("export {variable}={}", text::typed(&nvcc.root)),
+        _ => format!("unset {variable}"),
+    }
+}
+
+fn variables(machine: &Machine) -> Vec<Finding> {
+    let check = |name: &str| {
+        let value = machine.vars.path(name).filter(|root| !root.join("bin/nvcc").exists())?;
+        let (severity, fault) = match () {
+            () if value.as_os_str().as_encoded_bytes().contains(&b':') => (Error, "is a list, but must be one folder"),
+            () if value.ends_with("bin") || value.ends_with("nvcc") => (Error, "must be the folder above bin"),
+            () if !value.is_dir() => (Error, "names a folder that does not exist"),
+            // Runtime-only images and conda environments set it for their libraries.
+            () => (Note, "has no bin/nvcc, so nothing can be compiled with it"),
+        };
+        Some(
+            severity
+                .finding("cuda-home-invalid", format!("{name} {fault}"))
+                .evidence(format!("{name}={}", value.display()))
+                .fix(align(machine, name)),
+        )
+    };
+    ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(check).collect()
+}
+
+fn shadowing(machine: &Machine) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let every = || text::join(machine.vars.programs("nvcc").map(|nvcc| nvcc.display().to_string()));
+    match (machine.selected(), machine.pick("nvcc")) {
+        (Some(selected), Some(nvcc)) if !files::same_file(&selected.root, &nvcc.root) => findings.push(
+            Warning
+                .finding(
+                    "nvcc-shadowed",
+                    format!("CUDA {} is selected, but `nvcc` runs the one in {}", selected.name, nvcc.root.display()),
+                )
+                .evidence(format!("on PATH, in order: {}", every()))
+                .fix(APPLY),
+        ),
+        (Some(selected), None) => findings.push(
+            Note.finding(
+                "not-active",
+                format!("CUDA {} is selected, but this shell has neither the hook nor the shims", selected.name),
+            )
+            .evidence("no nvcc on PATH")
+            .fix(format!("cudaup setup && {APPLY}")),
+        ),
+        _ => {}
+    }
+    if let Some(conda) = machine
+        .vars
+        .path("CONDA_PREFIX")
+        .filter(|conda| machine.pick("nvcc").is_some_and(|nvcc| files::same_file(&nvcc.root, conda)))
+    {
+        let pinned = ["cuda-version", "pytorch-cuda", "cudatoolkit", "cuda-cudart"]
+            .iter()
+            .find_map(|name| packages::conda_version(conda, name));
+        if let Some((nvcc, pinned)) = packages::conda_version(conda, "cuda-nvcc")
+            .zip(pinned)
+            .filter(|(nvcc, pinned)| nvcc.series() != pinned.series())
+        {
+            findings.push(
+                Warning
+                    .finding(
+                        "conda-nvcc-mismatch",
+                        format!(
+                            "the conda environment is for CUDA {}, but its nvcc is {}",
+                            pinned.series(),
+                            nvcc.series()
+                        ),
+                    )
+                    .evidence(conda.join("conda-meta").display())
+                    .fix(machine.switch_to(&pinned.series(), "")),
+            );
+        }
+    }
+    findings
+}
+
+fn disagreement(machine: &Machine) -> Vec<Finding> {
+    let Some(nvcc) = machine.pick("nvcc") else { return Vec::new() };
+    let others = machine.picks.iter().filter(|pick| !files::same_file(&pick.root, &nvcc.root));
+    let finding = |pick: &crate::diagnose::build_tools::Pick| {
+        let evidence = format!("{pick}; {nvcc}");
+        match pick.root.join("bin/nvcc").exists() {
+            true if pick.is_by_variable() => Some(
+                Warning
+                    .finding("toolkits-disagree", format!("{} names another toolkit than the nvcc on PATH", pick.by))
+                    .evidence(evidence)
+                    .fix(align(machine, pick.by)),
+            ),
+            true if pick.tool == "CMake" => Some(
+                Warning
+                    .finding("cmake-other-nvcc", "CMake takes the nvcc beside the C++ compiler, not the one on PATH")
+                    .evidence(evidence)
+                    .fix(align(machine, "CUDACXX")),
+            ),
+            false if pick.by == "PATH" && machine.selected().is_some() => Some(
+                Note.finding("shims-only", "with the shims alone, PyTorch and the cc crate do not find the toolkit")
+                    .evidence(evidence)
+                    .fix(APPLY),
+            ),
+            _ => None,
+        }
+    };
+    others.filter_map(finding).collect()
+}
+
+fn symlink(machine: &Machine) -> Vec<Finding> {
+    let link = first_nvcc(machine.vars)
+        .filter(|nvcc| nvcc.is_symlink() && !vars::is_shim(nvcc) && !nvcc.with_file_name("nvcc.profile").exists());
+    let real = link.as_ref().and_then(|link| link.canonicalize().ok());
+    let real =
+        real.filter(|real| real.with_file_name("nvcc.profile").exists() && !real.with_file_name("nvcc.real").exists());
+    let finding = |(link, real): (PathBuf, PathBuf)| {
+        Error
+            .finding("nvcc-symlink", "nvcc is called through a symbolic link, and will not find its headers")
+            .evidence(format!("{} -> {}", link.display(), real.display()))
+            .fix(Machine::with_entry("PATH", real.parent().unwrap_or(&real)))
+    };
+    link.zip(real).map(finding).into_iter().collect()
+}
+
+fn lib64(machine: &Machine) -> Vec<Finding> {
+    let home =
+        machine.vars.path("CUDA_HOME").filter(|home| home.join("bin/nvcc").exists() && *home != Path::new("/usr"));
+    let finding = |home: &Path| {
+        // conda's own compilers are told about its `lib`, so only other builds suffer.
+        let severity = if home.join("lib/libcudart.so").exists() && crate::environment::python::is_conda(home) {
+            Note
+        } else {
+            Warning
+        };
+        let version = toolkit_version::at(home).map_or("VERSION".into(), |version| version.series().to_string());
+        severity
+            .finding("toolkit-lacks-lib64", "CUDA_HOME has no lib64/libcudart.so, which many builds link with")
+            .evidence(format!("CUDA_HOME={}", home.display()))
+            .fix(format!("cudaup install {version} && cudaup use {version} && {APPLY}"))
+    };
+    home.filter(|home| !home.join("lib64/libcudart.so").exists()).map(finding).into_iter().collect()
+}
+
+fn cmake_caches(machine: &Machine) -> Vec<Finding> {
+    let (Ok(cwd), Some((root, _))) = (machine.context.cwd(), machine.toolkit()) else { return Vec::new() };
+    let real_root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
+    let is_build_folder = |folder: &PathBuf| ["build", "out"].iter().any(|word| files::name(folder).contains(word));
+    let builds: Vec<PathBuf> = files::children(cwd).into_iter().filter(is_build_folder).collect();
+    let folders =
+        builds.iter().flat_map(|build| files::children(build)).take(200).chain(builds.clone()).chain([cwd.to_owned()]);
+    let stale = |folder: PathBuf| {
+        let cache = text::read(&folder.join("CMakeCache.txt"), 16 << 20).ok()??;
+        let keys = ["CMAKE_CUDA_COMPILER:", "CUDA_CUDART:", "CUDA_TOOLKIT_ROOT_DIR:", "CUDAToolkit_NVCC_EXECUTABLE:"];
+        let is_elsewhere = |value: &Path| {
+            value.is_absolute()
+                && !vars::is_shim(value)
+                && !value.canonicalize().is_ok_and(|real| real.starts_with(&real_root))
+        };
+        let mut lines = cache.lines().filter(|line| keys.iter().any(|key| line.starts_with(key)));
+        let line = lines.find(|line| line.split_once('=').is_some_and(|(_, value)| is_elsewhere(Path::new(value))))?;
+        Some(
+            Warning
+                .finding(
+                    "cmake-stale-cache",
+                    format!("the CMake build in {} remembers another toolkit", folder.display()),
+                )
+                .evidence(format!("{line}, but the active toolkit is {}", root.display()))
+                .fix(format!("rm {}  # then configure again", text::typed(folder.join("CMakeCache.txt")))),
+        )
+    };
+    folders.filter_map(stale).collect()
+}

@@ -1,0 +1,167 @@
+//! Everything that the checks look at, gathered once.
+
+use std::path::{Path, PathBuf};
+
+use super::build_tools::{self, Pick};
+use super::driver::{self, Driver};
+use super::host::HostCompiler;
+use super::loader::{Found, Loader};
+use crate::context::Context;
+use crate::environment::library_path::{is_cuda_soname, wheel_folders};
+use crate::environment::python::PythonEnv;
+use crate::environment::{Environment, host_compiler};
+use crate::error::Result;
+use crate::packages::{self, Package};
+use crate::selection::{Selection, Toolkit};
+use crate::vars::Vars;
+use crate::version::Version;
+use crate::{files, text, toolkit_version};
+
+pub struct Machine<'a> {
+    pub context: &'a Context,
+    /// As they are: the checks are about what would happen if a command ran now.
+    pub vars: &'a Vars,
+    pub system_root: PathBuf,
+    pub selection: Result<Selection>,
+    pub python: Option<PythonEnv>,
+    pub packages: Vec<Package>,
+    /// The folders of the Python environment that hold NVIDIA's libraries.
+    pub python_libraries: Vec<PathBuf>,
+    pub loader: Loader,
+    pub picks: Vec<Pick>,
+    pub compiler: Option<HostCompiler>,
+    pub driver: Driver,
+}
+
+impl<'a> Machine<'a> {
+    /// The driver is left empty, because probing it overlaps with the other checks.
+    pub fn survey(context: &'a Context) -> Self {
+        let (environment, vars) = (Environment::of(context), &context.vars);
+        let (selection, system_root) = (environment.select(None), driver::system_root(vars));
+        let python = find_python(context);
+        let toolkit = selection.as_ref().ok().and_then(|selection| selection.toolkit.as_ref());
+        let picks = build_tools::picks(vars, &system_root, toolkit);
+        let runs_ours = |toolkit: &&Toolkit| {
+            picks.iter().find(|pick| pick.tool == "nvcc").is_none_or(|pick| files::same_file(&pick.root, &toolkit.root))
+        };
+        let wish = context
+            .host_compiler(selection.as_ref().ok().and_then(|selection| selection.asked.project.as_ref()))
+            .unwrap_or_default();
+        let chosen = toolkit
+            .filter(runs_ours)
+            .and_then(|toolkit| host_compiler::current(context, &environment.users_vars, toolkit, &wish));
+        Self {
+            compiler: HostCompiler::find(vars, chosen),
+            packages: python.as_ref().map(packages::installed).unwrap_or_default(),
+            python_libraries: python.as_ref().map(library_folders).unwrap_or_default(),
+            loader: Loader::new(vars, &system_root, python.as_ref().map(|python| python.prefix.join("bin/python3"))),
+            driver: Driver::default(),
+            context,
+            vars,
+            system_root,
+            selection,
+            python,
+            picks,
+        }
+    }
+
+    pub fn selected(&self) -> Option<&Toolkit> {
+        self.selection.as_ref().ok()?.toolkit.as_ref()
+    }
+
+    pub fn pick(&self, tool: &str) -> Option<&Pick> {
+        self.picks.iter().find(|pick| pick.tool == tool)
+    }
+
+    /// The toolkit that `nvcc` runs, else the one that cudaup selects.
+    pub fn toolkit(&self) -> Option<(&Path, &Version)> {
+        let on_path = self.pick("nvcc").and_then(|pick| Some((&*pick.root, pick.version.as_ref()?)));
+        on_path.or_else(|| self.selected().map(|toolkit| (&*toolkit.root, &toolkit.version)))
+    }
+
+    pub fn package(&self, name: &str) -> Option<&Package> {
+        self.packages.iter().find(|package| package.name == name)
+    }
+
+    /// The installed frameworks that use CUDA, each with the CUDA that it was built with.
+    pub fn frameworks(&self) -> Vec<(&Package, Version)> {
+        self.packages.iter().filter_map(|package| Some((package, package.built_with()?))).collect()
+    }
+
+    /// The Python environment's own copy of a library.
+    pub fn python_copy(&self, soname: &str) -> Option<PathBuf> {
+        self.python_libraries
+            .iter()
+            .map(|folder| folder.join(soname))
+            .find(|path| is_cuda_soname(soname) && path.is_file())
+    }
+
+    /// The package whose record lists a file.
+    pub fn owner(&self, file: &Path) -> Option<&Package> {
+        let nvidias = self.packages.iter().filter(|package| package.name.starts_with("nvidia-"));
+        nvidias.into_iter().find(|package| {
+            package.libraries().is_some_and(|libraries| libraries.iter().any(|library| files::same_file(library, file)))
+        })
+    }
+
+    /// The cuDNN of a major that a framework would get, with its version.
+    pub fn cudnn(&self, major: u32, wheels_win: bool) -> Option<(Found, Version)> {
+        let soname = format!("libcudnn.so.{major}");
+        let own = self.python_copy(&soname).map(|path| Found { path, rule: super::loader::Rule::Path });
+        let on_path = self.loader.find(&soname, &[]);
+        let found = if wheels_win { own.or(on_path) } else { on_path.or(own) }?;
+        let real = found.path.canonicalize().ok()?;
+        let in_name = files::name(&real)
+            .strip_prefix("libcudnn.so.")
+            .and_then(Version::parse)
+            .filter(|version| version.parts().len() > 1);
+        let in_header = || {
+            let header = std::fs::read_to_string(real.parent()?.parent()?.join("include/cudnn_version.h")).ok()?;
+            Some(Version::new(&[major, toolkit_version::defined(&header, "CUDNN_MINOR")?]))
+        };
+        let version = in_name.or_else(|| Version::leading(&self.owner(&real)?.version)).or_else(in_header)?;
+        Some((found, version))
+    }
+
+    /// The command that takes one entry out of a list variable.
+    pub fn without_entry(&self, variable: &str, entry: &Path) -> String {
+        let rest: Vec<PathBuf> = self
+            .vars
+            .list(variable)
+            .into_iter()
+            .filter(|other| other != entry && !other.as_os_str().is_empty())
+            .collect();
+        if rest.is_empty() {
+            format!("unset {variable}")
+        } else {
+            format!("export {variable}={}", text::typed(crate::vars::join_list(&rest)))
+        }
+    }
+
+    /// The command that puts a folder at the front of a list variable.
+    pub fn with_entry(variable: &str, folder: &Path) -> String {
+        format!("export {variable}={}\"${{{variable}:+:${variable}}}\"", text::typed(folder))
+    }
+
+    /// The command that selects a toolkit and applies it to this shell.
+    pub fn switch_to(&self, cuda: &Version, flags: &str) -> String {
+        format!("cudaup use {cuda}{flags} && {APPLY}")
+    }
+}
+
+/// Does for one shell what the hook does for all.
+pub const APPLY: &str = "eval \"$(cudaup env)\"";
+
+pub fn find_python(context: &Context) -> Option<PythonEnv> {
+    let cwd = context.cwd().ok();
+    PythonEnv::find(&context.vars, cwd, cwd.and_then(crate::project::Project::locate), None)
+}
+
+pub fn library_folders(python: &PythonEnv) -> Vec<PathBuf> {
+    python
+        .sites
+        .iter()
+        .flat_map(|site| wheel_folders(site))
+        .chain(python.conda.iter().map(|conda| conda.join("lib")))
+        .collect()
+}

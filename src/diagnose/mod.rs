@@ -1,0 +1,67 @@
+//! Finds out what is wrong with a machine's CUDA. Changes nothing and imports no framework.
+
+mod build_tools;
+pub mod checks;
+pub mod driver;
+mod host;
+pub mod ld_cache;
+pub mod loader;
+pub mod log;
+pub mod machine;
+pub mod probe;
+pub mod stack;
+pub mod trace;
+
+use serde::Serialize;
+
+use crate::context::Context;
+use driver::Driver;
+use machine::Machine;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Finding {
+    /// Stable: scripts may depend on it.
+    pub id: &'static str,
+    pub severity: Severity,
+    pub message: String,
+    pub evidence: String,
+    /// A shell command, with any remark as a comment.
+    pub fix: String,
+}
+
+impl Severity {
+    pub fn finding(self, id: &'static str, message: impl Into<String>) -> Finding {
+        Finding { id, severity: self, message: message.into(), evidence: String::new(), fix: String::new() }
+    }
+}
+
+impl Finding {
+    pub fn evidence(self, evidence: impl std::fmt::Display) -> Self {
+        Self { evidence: evidence.to_string(), ..self }
+    }
+
+    pub fn fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: fix.into(), ..self }
+    }
+}
+
+/// Runs every check. `described` stands for this machine's driver and GPUs.
+pub fn examine(context: &Context, described: Option<Driver>) -> (Machine<'_>, Vec<Finding>) {
+    std::thread::scope(|scope| {
+        let driver = scope.spawn(|| described.unwrap_or_else(|| Driver::probe(&context.vars)));
+        let mut machine = Machine::survey(context);
+        let mut findings = checks::of_software(&machine);
+        machine.driver = driver.join().unwrap_or_default();
+        findings.extend(checks::of_hardware(&machine));
+        findings.sort_by_key(|finding| finding.severity);
+        (machine, findings)
+    })
+}

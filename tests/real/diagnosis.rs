@@ -1,0 +1,75 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::build_tools::in_venv;
+use crate::stock::*;
+use crate::wheels::old_toolkit;
+
+#[test]
+#[ignore = "real wheels"]
+fn healthy_environments_give_no_warning() {
+    let sandbox = stocked("12.4 --profile minimal");
+    for environment in [torch(), venv("jax", "'jax[cuda12]==0.10.2'")] {
+        in_venv(&sandbox, &environment).run("doctor --strict").ok().prints("(CUDA 12");
+        in_venv(&sandbox, &environment).run("exec 12.4 -- cudaup doctor --strict").ok().prints("CUDA 12.4.1");
+    }
+    sandbox.run("exec 12.4 -- cudaup doctor --strict").ok();
+    sandbox
+        .first_on_path(sandbox.run("prefix 12.4").out.trim().to_owned() + "/bin")
+        .without("CUDAUP_SHARED")
+        .run("doctor --strict")
+        .ok()
+        .prints("CUDA 12.4.1");
+    sandbox.sh("micromamba create -yq -p ../conda -c conda-forge python=3.11 cuda-version=12.4 cuda-nvcc-impl=12.4.131 cuda-nvrtc").ok();
+    let conda = sandbox.with("CONDA_PREFIX", sandbox.path("conda")).first_on_path("conda/bin");
+    conda.run("doctor --strict").ok().prints("CUDA 12.4 in");
+    conda.run("exec 12.4 -- cudaup doctor --strict").ok();
+}
+
+#[test]
+#[ignore = "real wheels"]
+fn doctor_blames_the_entry_and_trace_agrees_with_the_real_loader() {
+    let healthy = in_venv(&old_toolkit(), &torch());
+    let lib64 = healthy.run("prefix 12.1").ok().out.trim().to_owned() + "/lib64";
+    let broken = healthy.with("LD_LIBRARY_PATH", &lib64);
+    broken
+        .run("doctor")
+        .status(3)
+        .prints(format!("libnvJitLink.so.12 that is too old for it, from {lib64}"))
+        .prints("unset LD_LIBRARY_PATH");
+    broken
+        .sh("{ python -c 'import torch' 2>&1 || :; } | cudaup doctor --log -")
+        .status(3)
+        .prints("caused by missing-symbol");
+
+    let files = healthy.sh("cd $VIRTUAL_ENV/lib/*/site-packages; find $PWD/nvidia $PWD/torch/lib/libtorch_{cuda,global_deps}.so -type f -name '*.so*'").ok().out;
+    let (mut compared, real_path) = (0, |path: &str| Path::new(path).canonicalize().unwrap());
+    for (sandbox, file) in
+        [&healthy, &broken].into_iter().flat_map(|sandbox| files.lines().map(move |file| (sandbox, file)))
+    {
+        // In the loader's own account, the last file tried for a name is the one that it took.
+        let debug =
+            sandbox.sh(&format!("LD_DEBUG=libs python -c 'import ctypes; ctypes.CDLL(\"{file}\")' 2>&1 || :")).out;
+        let tried = debug
+            .lines()
+            .filter_map(|line| Some(line.split_once("trying file=")?.1))
+            .filter(|path| Path::new(path).exists());
+        let real: BTreeMap<&str, PathBuf> = tried
+            .map(|path| (path.rsplit('/').next().unwrap(), real_path(path)))
+            .filter(|(name, _)| cudaup::environment::library_path::is_cuda_soname(name))
+            .collect();
+        let trace = sandbox.run(&format!("trace --json {file}")).ok().json();
+        let found = trace["libraries"].as_array().unwrap()[1..]
+            .iter()
+            .filter_map(|library| Some((library["name"].as_str()?, real_path(library["path"].as_str()?))));
+        assert_eq!(
+            found
+                .filter(|(name, _)| cudaup::environment::library_path::is_cuda_soname(name))
+                .collect::<BTreeMap<_, _>>(),
+            real,
+            "{file}"
+        );
+        compared += real.len();
+    }
+    assert!(compared > 50, "{compared}");
+}
