@@ -24,6 +24,7 @@ pub mod packages;
 pub mod platform;
 pub mod process;
 pub mod project;
+pub mod release;
 pub mod selection;
 pub mod settings;
 pub mod sources;

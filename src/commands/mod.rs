@@ -1,5 +1,6 @@
 //! The command line: a file for each command, or pair of commands.
 
+mod completions;
 mod component;
 mod config;
 mod default;
@@ -16,6 +17,7 @@ mod list;
 mod locate;
 mod lock;
 mod mirror;
+mod own_copy;
 mod prune;
 mod setup;
 mod shim;
@@ -121,6 +123,12 @@ enum Command {
     /// Read or change your settings
     #[command(subcommand, after_help = example(&["config set home /scratch/cudaup"]))]
     Config(config::Command),
+    /// Print the script that completes cudaup's arguments
+    #[command(after_help = example(&["completions fish > ~/.config/fish/completions/cudaup.fish"]))]
+    Completions(completions::Args),
+    /// Update or uninstall cudaup itself
+    #[command(subcommand, name = "self", after_help = example(&["self update"]))]
+    OwnCopy(own_copy::Command),
 }
 
 fn example(calls: &[&str]) -> String {
@@ -140,6 +148,9 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<()> {
     }
     if arguments.get(1).is_some_and(|command| command == crate::diagnose::probe::COMMAND) {
         return crate::diagnose::probe::run();
+    }
+    if vars.get(completions::VARIABLE).is_some() {
+        return completions::answer(arguments);
     }
     let cli = Cli::try_parse_from(arguments).map_err(|usage| {
         let _ = usage.print();
@@ -168,10 +179,12 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<()> {
         Command::Prune(args) => prune::run(&context()?, &args),
         Command::Suggest(args) => suggest::run(&context()?, &args),
         Command::Trace(args) => trace::run(&context()?, &args),
+        Command::OwnCopy(command) => own_copy::run(&context()?, &command),
         Command::Exec(args) => exec::run(vars, &args),
         // These work while the settings are broken.
         Command::Config(command) => config::run(vars, command),
         Command::Doctor(args) => doctor::run(vars, &args),
+        Command::Completions(args) => completions::print(&args),
         Command::Hook(args) => hook::print(&vars, &args),
     }
 }

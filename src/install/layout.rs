@@ -89,8 +89,8 @@ impl Layout<'_> {
     fn in_redist_archive(&self, name: &str) -> Option<String> {
         let component = &self.archive.component;
         match name.split_once('/') {
-            _ if matches!(name, "lib" | "lib64" | "include" | "bin") => None,
-            _ if let Some(path) = nsight(component, name) => Some(path),
+            _ if name == "lib" => None,
+            _ if component.starts_with("nsight_") => nsight(component, name).or_else(|| self.standard(name)),
             None if is_notice(name) => Some(format!("licenses/{component}/{name}")),
             Some(("lib", rest)) => self.standard(&format!("lib64/{rest}")),
             _ => self.standard(name),

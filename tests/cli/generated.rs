@@ -43,3 +43,51 @@ fn the_table_of_error_messages() {
         &format!("\n| Message | Cause | Fix | Findings |\n|---|---|---|---|\n{rows}\n"),
     );
 }
+
+#[test]
+fn completions() {
+    for (shell, file) in [("bash", "cudaup.bash"), ("zsh", "_cudaup"), ("fish", "cudaup.fish")] {
+        assert_current(&format!("completions/{file}"), &Sandbox::new().run(&format!("completions {shell}")).ok().out);
+    }
+}
+
+/// cudaup itself, then every command and subcommand.
+fn commands() -> Vec<clap::Command> {
+    fn walk(command: &clap::Command) -> Vec<clap::Command> {
+        std::iter::once(command.clone())
+            .chain(command.get_subcommands().filter(|inner| inner.get_name() != "help").flat_map(walk))
+            .collect()
+    }
+    let mut cli = <cudaup::commands::Cli as clap::CommandFactory>::command().term_width(100);
+    cli.build();
+    walk(&cli)
+}
+
+#[test]
+fn man_pages() {
+    for command in commands() {
+        let (page, mut text) = (clap_mangen::Man::new(command), Vec::new());
+        page.render(&mut text).unwrap();
+        assert_current(&format!("man/{}", page.get_filename()), &String::from_utf8(text).unwrap());
+    }
+}
+
+#[test]
+fn the_reference_of_commands_and_settings() {
+    let mut text = "\n## Settings\n\n| Key | Variable | Meaning |\n|---|---|---|\n".to_owned();
+    for key in &cudaup::settings::KEYS {
+        text += &format!(
+            "| `{}` | {} | {} |\n",
+            key.name,
+            key.variable.map(|name| format!("`{name}`")).unwrap_or_default(),
+            key.meaning
+        );
+    }
+    for mut command in commands() {
+        let help: String =
+            command.render_help().to_string().lines().map(|line| format!("{}\n", line.trim_end())).collect();
+        assert!(help.contains("\nExample"), "{help}");
+        text += &format!("\n## {}\n\n```text\n{help}```\n", command.get_bin_name().unwrap());
+    }
+    assert_part_current("docs/reference.md", &(text + "\n"));
+}

@@ -6,6 +6,7 @@ mod support;
 
 mod build_tools;
 mod diagnosis;
+mod exports;
 mod host_compilers;
 mod libraries;
 mod stock;

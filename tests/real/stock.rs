@@ -101,3 +101,10 @@ pub fn as_user(sandbox: &Sandbox, script: &str) -> Run {
         .with("SCRIPT", script)
         .sh(&format!(r#"{prefix} bash -euo pipefail -c 'test "$(id -u)" != 0; eval "$SCRIPT"'"#))
 }
+
+pub fn conda_tools() -> PathBuf {
+    once("tools", |folder| {
+        drop(folder.sh("micromamba create -yq -p ./env -c conda-forge actionlint docker-compose").ok())
+    })
+    .join("env")
+}

@@ -1,0 +1,21 @@
+name: Refresh data
+on:
+  schedule:
+    - cron: "17 5 * * 1"
+  workflow_dispatch:
+permissions:
+  contents: write
+  pull-requests: write
+jobs:
+  refresh:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: python3 scripts/refresh_data.py
+      - run: cargo test --locked --test cli -- sources suggest exports
+      - uses: peter-evans/create-pull-request@v7
+        with:
+          branch: refresh-data
+          add-paths: data
+          commit-message: Refresh the release tables
+          title: Refresh the release tables

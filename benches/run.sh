@@ -1,0 +1,131 @@
+#!/usr/bin/env bash
+# Runs cudaup beside its baselines, on loopback, and prints the table of docs/performance.md.
+#
+#   benches/run.sh MIRROR [CASE...]      cases: runfile components conda shim ranges memory
+#
+# MIRROR is a folder laid out as NVIDIA's server, with a catalog.tsv, that holds CUDA 12.4.1 as a
+# runfile and as component archives. Needs nginx, curl, igzip, xz, hyperfine, direnv, micromamba,
+# rustup, jq and GNU time. CUDAUP names the executable [target/release/cudaup].
+set -euo pipefail
+
+mirror=$(realpath "$1")
+shift
+[ $# -gt 0 ] || set -- runfile components conda shim ranges memory
+cudaup=$(realpath "${CUDAUP:-$(dirname "$0")/../target/release/cudaup}")
+work=$(mktemp -d "${TMPDIR:-/var/tmp}/cudaup-bench.XXXXXX")
+port=${PORT:-18470} runs=${RUNS:-3}
+runfile=$(cd "$mirror" && echo compute/cuda/12.4.1/local_installers/*.run)
+url=http://127.0.0.1:$port capped=http://127.0.0.1:$((port + 1))
+export CUDAUP_HOME=$work/out/store CUDAUP_NVIDIA_MIRROR=$url CUDAUP_CATALOG=$mirror/catalog.tsv CUDAUP_HOST_COMPILER=none
+
+cat >"$work/nginx.conf" <<EOF
+user $(id -un); pid nginx.pid; error_log stderr crit; events {}
+http {
+    access_log off; sendfile on; root "$mirror"; autoindex on;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+    server { listen 127.0.0.1:$port; location /work/ { alias "$work/"; } }
+    server { listen 127.0.0.1:$((port + 1)); limit_rate 30m; }
+}
+EOF
+nginx -p "$work" -c nginx.conf -e stderr
+trap 'kill "$(cat "$work/nginx.pid")"; rm -rf "$work"' EXIT
+
+# Prints the median seconds and the peak MB of a command that starts in an empty folder.
+measure() {
+    for _ in $(seq "$runs"); do
+        rm -rf "$work/out" && mkdir "$work/out" && sync
+        (cd "$work/out" && command time -o "$work/time" -f '%e %M' bash -eo pipefail -c "$1" >"$work/log" 2>&1) || { cat "$work/log" >&2 && exit 1; }
+        cat "$work/time"
+    done | sort -n | awk '{ seconds[NR] = $1; if ($2 > peak) peak = $2 } END { print seconds[int((NR + 1) / 2)], int(peak / 1000) }'
+}
+
+# row WORK BASELINE_NAME BASELINE OURS UNIT, each result being a time and, if known, a peak
+row() {
+    awk -v work="$1" -v name="$2" -v unit="$5" '
+        function cell(time, peak) { return sprintf("%.2f %s%s", time, unit, peak ? ", " peak " MB" : "") }
+        NR == 1 { base = $1; theirs = cell($1, $2) }
+        NR == 2 { printf "| %s | %s | %s | %s | %.2f |\n", work, name, theirs, cell($1, $2), $1 / base }' <<<"$3"$'\n'"$4"
+}
+
+bench_runfile() {
+    local ours by_hand streamed offset
+    offset=$(($(stat -c %s "$mirror/$runfile") - $(grep -am1 '^filesizes=' "$mirror/$runfile" | tr -dc 0-9)))
+    by_hand=$(measure "curl -sfo r.run $url/$runfile; sha256sum r.run; sh r.run --noexec --target x; mkdir p; for d in x/builds/{cuda_,lib}*; do cp -a \$d/. p; done")
+    streamed=$(measure "curl -sf -r $offset- $url/$runfile | igzip -d | tar -x")
+    ours=$(measure "'$cudaup' install 12.4.1 --source runfile")
+    row Runfile "curl, sha256sum, sh --noexec, cp" "$by_hand" "$ours" s
+    row Runfile "curl, igzip, tar; no checksum" "$streamed" "$ours" s
+}
+
+bench_components() {
+    local theirs ours
+    jq -r '[.[]["linux-x86_64"]? | select(.)] | sort_by(-(.size | tonumber))[].relative_path' "$mirror/compute/cuda/redist/redistrib_12.4.1.json" >"$work/archives"
+    theirs=$(measure "xargs -P 2 -I {} sh -c 'curl -sf $url/compute/cuda/redist/{} | tar -xJ' <'$work/archives'")
+    ours=$(measure "'$cudaup' install 12.4.1 --source redist")
+    row Components "curl and tar -xJ, two at a time" "$theirs" "$ours" s
+}
+
+# The one case that is not on loopback: both sides read the real channel, with no cache.
+bench_conda() {
+    local theirs ours
+    theirs=$(measure "HOME=\$PWD micromamba create -yq -r \$PWD/root -p \$PWD/env -c conda-forge cuda-version=12.4 cuda-nvcc-impl=12.4.131 cuda-driver-dev")
+    ours=$(measure "'$cudaup' install 12.4.1 --source conda-forge --profile minimal")
+    row "minimal from conda-forge" "micromamba create" "$theirs" "$ours" s
+}
+
+# The median milliseconds of the first command, less those of the second if there is one.
+milliseconds() {
+    hyperfine -N --warmup 50 --runs 1000 --export-json "$work/times.json" "$@" >/dev/null 2>&1
+    jq '(.results[0].median - (.results[1].median // 0)) * 1000' "$work/times.json"
+}
+
+time_shim_and_hook() {
+    local shim hook
+    shim=$(milliseconds "$CUDAUP_HOME/shims/nvcc" "$CUDAUP_HOME/toolkits/12.4.1/bin/nvcc")
+    hook=$(eval "$("$cudaup" hook-refresh sh)" && milliseconds "$cudaup hook-refresh sh")
+    row "Time that a shim adds$1" "rustup's proxy" "$proxy" "$shim" ms
+    row "A prompt where nothing changed$1" "direnv export bash" "$direnv" "$hook" ms
+}
+
+bench_shim() (
+    rm -rf "$work/out" && mkdir -p "$work/out/project" && cd "$work/out/project"
+    "$cudaup" use 12.4 --profile minimal 2>/dev/null
+    # A target that does nothing, so that the difference is not lost in its own time.
+    cp --remove-destination "$(type -P true)" "$CUDAUP_HOME/toolkits/12.4.1/bin/nvcc"
+    proxy=$(milliseconds "$(type -P cargo) --version" "$(rustup which cargo) --version")
+    export XDG_DATA_HOME=$work/out/data
+    echo 'export A=1' >.envrc && direnv allow
+    direnv=$(eval "$(direnv export bash 2>/dev/null)" && milliseconds "direnv export bash")
+    time_shim_and_hook ""
+
+    for minor in $(seq 49); do cp -al "$CUDAUP_HOME/toolkits/12.4.1" "$CUDAUP_HOME/toolkits/11.$minor.0"; done
+    mkdir -p .venv/lib/python3.11/site-packages/{package{1..500},nvidia/wheel{1..12}/lib} && touch .venv/pyvenv.cfg
+    mkdir -p "$(seq -s / 40)" && cd "$(seq -s / 40)"
+    time_shim_and_hook ", crowded"
+)
+
+bench_ranges() {
+    local theirs ours
+    theirs=$(runs=1 measure "curl -sfo r.run $capped/$runfile")
+    ours=$(runs=1 measure "CUDAUP_NVIDIA_MIRROR=$capped '$cudaup' install 12.4.1 --source runfile")
+    row "Runfile at 30 MiB/s a connection" "curl, download only" "$theirs" "$ours" s
+}
+
+# The same payload once and ten times over, in a runfile with appended archives.
+bench_memory() {
+    local size once tenfold
+    size=$(grep -am1 '^filesizes=' "$mirror/$runfile" | tr -dc 0-9)
+    for count in 1 10; do
+        printf '#!/bin/sh\nskip="3"\nfilesizes="%s"\n' "$(for _ in $(seq "$count"); do printf '%s ' "$size"; done)" >"$work/$count.run"
+        for _ in $(seq "$count"); do tail -c "$size" "$mirror/$runfile"; done >>"$work/$count.run"
+    done
+    once=$(runs=1 measure "'$cudaup' install --from $url/work/1.run --profile minimal")
+    tenfold=$(runs=1 measure "'$cudaup' install --from $url/work/10.run --profile minimal")
+    rm "$work"/{1,10}.run
+    row "A runfile ten times the size" "cudaup on the usual size" "$once" "$tenfold" s
+}
+
+printf '| Work | Baseline | Its time | cudaup | Ratio |\n|---|---|---|---|---|\n'
+for name; do
+    "bench_$name"
+done

@@ -1,0 +1,38 @@
+//! Every parser that this project wrote. The first byte chooses one.
+
+#![no_main]
+
+use cudaup::advice::requirement::Requirement;
+use cudaup::archive::makeself::Header;
+use cudaup::diagnose::{driver, ld_cache};
+use cudaup::project::{lock::LockFile, pin};
+use cudaup::text;
+use cudaup::version::{Request, Version};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let Some((choice, mut bytes)) = input.split_first() else { return };
+    let decoded = text::decode(bytes);
+    match choice % 7 {
+        0 => drop(Header::read(&mut bytes)),
+        1 => {
+            if let Ok(request) = pin::parse(&decoded) {
+                assert_eq!(pin::parse(&request.to_string()).unwrap(), request);
+                assert!(!request.to_string().contains('/'));
+            }
+        }
+        2 => {
+            let _ = decoded.parse::<Request>().map(|request| request.nvcc_number_hint());
+            let _ = Version::leading(&decoded).map(|version| version.nearest(&[Version::new(&[12, 4])]).cloned());
+        }
+        3 => drop(LockFile::parse(&decoded)),
+        4 => {
+            let mut found = driver::Driver::default();
+            found.level.version = driver::module_version(&decoded);
+            found.take_library_answer(&decoded);
+            found.take_smi_answer(&decoded);
+            found.level.fit(&Version::new(&[12, 4]));
+        }
+        5 => drop(ld_cache::parse(bytes)),
+        _ => drop(Requirement::parse(&decoded).map(|requirement| cudaup::advice::builds::of(&requirement))),
+    }
+});

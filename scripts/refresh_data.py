@@ -1,0 +1,129 @@
+#!/usr/bin/env python3
+"""Add new releases to the tables in data/, from NVIDIA's indexes. Existing rows are never changed.
+
+What no index states (framework builds, compiler bounds, GPUs) is added by hand; see CONTRIBUTING.md.
+"""
+
+import argparse
+import hashlib
+import json
+import re
+import urllib.error
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+NVIDIA = "https://developer.download.nvidia.com"
+TAGS = "https://gitlab.com/nvidia/container-images/cuda/-/raw/master/doc/supported-tags.md"
+Row = dict[str, str]
+
+
+def numbers(text: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", text)]
+
+
+class Table:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        header, *lines = path.read_text().splitlines()
+        self.columns = header.split("\t")
+        self.rows = [dict(zip(self.columns, line.split("\t"), strict=False)) for line in lines]
+
+    def has(self, **cells: str) -> bool:
+        return any(cells.items() <= row.items() for row in self.rows)
+
+    def add(self, order: str, **cells: str) -> None:
+        """Insert a row after the last one whose `order` column is not newer."""
+        if any(re.search(r"[\t\r\n]", cell) for cell in cells.values()):
+            raise ValueError(f"{self.path}: a cell of {cells} would break the table")
+        older = [index for index, row in enumerate(self.rows) if numbers(row[order]) <= numbers(cells[order])]
+        self.rows.insert(older[-1] + 1 if older else 0, cells)
+        lines = [self.columns, *([row.get(column, "") for column in self.columns] for row in self.rows)]
+        self.path.write_text("".join("\t".join(line) + "\n" for line in lines))
+        print(f"{self.path.name}: added {cells[order]}")
+
+
+def blocks(url: str) -> Iterator[bytes]:
+    with urllib.request.urlopen(url, timeout=120) as response:
+        while block := response.read(1 << 20):
+            yield block
+
+
+def read(url: str) -> str:
+    """The text at `url`; empty if there is none."""
+    try:
+        return b"".join(blocks(url)).decode()
+    except urllib.error.HTTPError as error:
+        if error.code == 404:
+            return ""
+        raise
+
+
+def add_runfiles(data: Path, server: str, version: str) -> None:
+    """NVIDIA publishes only an MD5, so each new runfile is read once for its SHA-256."""
+    table, drivers = Table(data / "runfiles.tsv"), Table(data / "compat/driver.tsv")
+    listing = read(f"{server}/compute/cuda/{version}/docs/sidebar/md5sum.txt")
+    pattern = rf"^([0-9a-f]{{32}}) +(cuda_{re.escape(version)}_(?:([\d.]+)_)?linux(_sbsa)?\.run)\s*$"
+    for listed_md5, name, driver, sbsa in re.findall(pattern, listing, re.MULTILINE):
+        arch, path = "sbsa" if sbsa else "x86_64", f"compute/cuda/{version}/local_installers/{name}"
+        if table.has(version=version, arch=arch):
+            continue
+        sha256, md5, size = hashlib.sha256(), hashlib.md5(usedforsecurity=False), 0
+        for block in blocks(f"{server}/{path}"):
+            sha256.update(block)
+            md5.update(block)
+            size += len(block)
+        if md5.hexdigest() != listed_md5:
+            raise ValueError(f"{name} does not match NVIDIA's MD5 list")
+        hashes = {"sha256": sha256.hexdigest(), "md5": listed_md5, "size_bytes": str(size), "sources": "nvidia"}
+        table.add("version", version=version, arch=arch, driver_version=driver, url=f"{NVIDIA}/{path}", **hashes)
+        if not drivers.has(toolkit=version):
+            drivers.add("toolkit", toolkit=version, bundled_driver=driver, source="the runfile's name")
+
+
+def add_cudnn(data: Path, label: str, manifest: dict[str, Any]) -> None:
+    table, entry = Table(data / "compat/cudnn.tsv"), manifest.get("cudnn", {})
+    majors = sorted(key.removeprefix("cuda") for key in entry.get("linux-x86_64", {}) if key.startswith("cuda"))
+    if majors and len(numbers(label)) == 3 and not table.has(cudnn=label):
+        cells = {"full_version": entry["version"], "cuda_majors": ",".join(majors), "source": f"redistrib_{label}.json"}
+        table.add("cudnn", cudnn=label, **cells)
+
+
+def add_releases(data: Path, server: str) -> None:
+    table = Table(data / "redist.tsv")
+    for product in ("cuda", "cudnn", "cutensor", "nccl"):
+        root = f"{server}/compute/{product}/redist/"
+        for label in sorted(set(re.findall(r"redistrib_(\d[\w.-]*?)\.json", read(root))), key=numbers):
+            # CUDA's manifests before 11.4.2 hold only pieces of the driver.
+            if table.has(product=product, label=label) or (product == "cuda" and numbers(label) < [11, 4, 2]):
+                continue
+            manifest = json.loads(read(f"{root}redistrib_{label}.json"))
+            if product == "cuda":
+                add_runfiles(data, server, label)
+            elif product == "cudnn":
+                add_cudnn(data, label, manifest)
+            table.add("label", product=product, label=label, nvcc=manifest.get("cuda_nvcc", {}).get("version", ""))
+
+
+def add_images(data: Path, url: str) -> None:
+    table, tags = Table(data / "images.tsv"), set(re.findall(r"`([\w.-]+)`", read(url)))
+    # Longest first, so that the tag with cuDNN makes the row.
+    for tag in sorted(tags, key=lambda tag: (-len(tag), tag)):
+        found = re.fullmatch(r"(\d+\.\d+\.\d+)-(?:(cudnn\d*)-)?devel-(ubuntu[2-9]\d\.04)", tag)
+        if found and tag.replace("devel", "runtime") in tags and not table.has(version=found[1], distribution=found[3]):
+            table.add("version", version=found[1], distribution=found[3], cudnn_tag=found[2] or "")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path(__file__).parent.parent / "data")
+    parser.add_argument("--server", default=NVIDIA, help="NVIDIA's server, or a mirror of it")
+    parser.add_argument("--tags", default=TAGS, help="NVIDIA's list of container image tags")
+    args = parser.parse_args()
+    add_releases(args.data, args.server)
+    add_images(args.data, args.tags)
+
+
+if __name__ == "__main__":
+    main()
