@@ -3,6 +3,7 @@
 
 _cudaup_executable=@CUDAUP@
 
+# shellcheck disable=SC2120 # the shell's own part passes --fresh
 _cudaup_refresh() {
     local _cudaup_status=$?
     if [ -x "$_cudaup_executable" ]; then

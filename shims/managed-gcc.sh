@@ -2,7 +2,7 @@
 # Written by cudaup. Runs conda-forge's gcc against this host's headers and libraries, so that
 # what it builds needs nothing from this folder.
 here=$(dirname -- "$(readlink -f -- "$0")")
-cpu=@CPU@
+cpu=@CPU@ oldest_libstdcxx=@LIBSTDCXX@
 
 for libdir in "/usr/lib/$cpu-linux-gnu" "/lib/$cpu-linux-gnu" /usr/lib64 /lib64 /usr/lib; do
     [ -e "$libdir/libc.so.6" ] && break
@@ -11,7 +11,7 @@ done
 # The system's libstdc++ is linked if it has all that this gcc's headers declare, and a static one otherwise.
 runtime=static
 for library in "$libdir"/libstdc++.so.6.0.[0-9] "$libdir"/libstdc++.so.6.0.[0-9][0-9]; do
-    [ -e "$library" ] && [ "${library##*.}" -ge @LIBSTDCXX@ ] && runtime=shared
+    [ -e "$library" ] && [ "${library##*.}" -ge "$oldest_libstdcxx" ] && runtime=shared
 done
 
 if [ -e /usr/include/stdlib.h ] && [ -e "$libdir/crt1.o" ]; then

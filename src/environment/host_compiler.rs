@@ -117,7 +117,7 @@ pub fn gcc_limit(root: &Path, version: &Version) -> Option<u32> {
     let headers = ["include/crt/host_config.h", "include/host_config.h"].map(|header| root.join(header));
     let declared = headers.iter().filter_map(|header| std::fs::read_to_string(header).ok()).find_map(|header| {
         let bounds = header.lines().filter_map(|line| line.trim().strip_prefix("#if __GNUC__ > "));
-        bounds.filter_map(|rest| Version::leading(rest)).map(|bound| bound.major()).next()
+        bounds.filter_map(Version::leading).map(|bound| bound.major()).next()
     });
     declared.or_else(|| gcc_range(version).map(|(_, newest)| newest))
 }

@@ -11,6 +11,7 @@ mod doctor;
 mod downloads;
 mod exports;
 mod faults;
+mod formats;
 mod generated;
 mod hooks;
 mod host_compiler;

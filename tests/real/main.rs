@@ -9,6 +9,7 @@ mod diagnosis;
 mod exports;
 mod host_compilers;
 mod libraries;
+mod manual;
 mod stock;
 mod toolkits;
 mod wheels;

@@ -223,7 +223,8 @@ pub fn cannot_run(reason: &str) {
 
 /// Straight to stderr, past the test harness's capture.
 fn say_skipped(reason: &str) {
-    writeln!(std::io::stderr(), "SKIPPED {}: {reason}", std::thread::current().name().unwrap_or_default()).unwrap();
+    let line = format!("SKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or_default());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// Whether these programs are installed.
