@@ -12,10 +12,12 @@ pub fn read(path: &Path, limit: u64) -> Result<Option<String>> {
     let unreadable = |cause: &dyn Display| {
         error!("cannot read {}: {cause}", path.display()).hint("make it a readable text file, or remove it")
     };
-    match std::fs::metadata(path) {
-        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return if path.is_symlink() { Err(unreadable(&"it is a link to nothing")) } else { Ok(None) };
-        }
+    let entry = match std::fs::symlink_metadata(path) {
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+        Ok(entry) if entry.is_symlink() => std::fs::metadata(path),
+        entry => entry,
+    };
+    match entry {
         Err(cause) => return Err(unreadable(&cause)),
         // Opening a pipe would hang.
         Ok(metadata) if !metadata.is_file() => return Err(unreadable(&"it is not a regular file")),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::context::Context;
 use crate::error::{Result, error};
-use crate::files;
+
 use crate::project::lock::LockedToolkit;
 use crate::store::links::Link;
 use crate::store::{Installed, Shelf};
@@ -72,15 +72,17 @@ pub fn find(context: &Context, request: &Request, locked: Option<&LockedToolkit>
     let mut candidates = Vec::new();
     for store in context.stores() {
         // Names alone order the candidates, so that one receipt is read however many there are.
-        for root in files::children(&store.shelf(Shelf::Toolkits)) {
-            let name = files::name(&root);
+        for entry in std::fs::read_dir(store.shelf(Shelf::Toolkits)).into_iter().flatten().flatten() {
+            let name = &*entry.file_name().into_string().unwrap_or_default();
             let named = !matches!(request, Request::Copy(..)) || name == request.to_string();
             if let Some(version) = Version::leading(name).filter(|version| named && admits(version)) {
-                candidates.push((version, store, root));
+                candidates.push((version, store, entry.path()));
             }
         }
     }
-    candidates.sort_by(|a, b| b.0.cmp(&a.0));
+    candidates.sort_by(|a, b| {
+        b.0.cmp(&a.0).then(a.1.shared.cmp(&b.1.shared)).then_with(|| a.2.file_name().cmp(&b.2.file_name()))
+    });
     let (mut best, mut foreign) = (None, None);
     for (_, store, root) in candidates {
         let Some(installed) = store.open(&root)? else { continue };
