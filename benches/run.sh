@@ -82,7 +82,8 @@ milliseconds() {
 time_shim_and_hook() {
     local shim hook
     shim=$(milliseconds "$CUDAUP_HOME/shims/nvcc" "$CUDAUP_HOME/toolkits/12.4.1/bin/nvcc")
-    hook=$(eval "$("$cudaup" hook-refresh sh)" && milliseconds "$cudaup hook-refresh sh")
+    # The call that the hook makes, which passes LD_LIBRARY_PATH as an argument.
+    hook=$(eval "$("$cudaup" hook-refresh sh)" && call="$cudaup hook-refresh sh '' $LD_LIBRARY_PATH" && LD_LIBRARY_PATH='' milliseconds "$call")
     row "Time that a shim adds$1" "rustup's proxy" "$proxy" "$shim" ms
     row "A prompt where nothing changed$1" "direnv export bash" "$direnv" "$hook" ms
 }

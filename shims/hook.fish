@@ -4,7 +4,9 @@ set -g _cudaup_executable @CUDAUP@
 
 function _cudaup_refresh
     if test -x $_cudaup_executable
-        $_cudaup_executable hook-refresh fish $argv | source
+        set -l arguments "$argv[1]"
+        set -q LD_LIBRARY_PATH; and set -a arguments "$LD_LIBRARY_PATH"
+        LD_LIBRARY_PATH= $_cudaup_executable hook-refresh fish $arguments | source
     end
     return 0
 end

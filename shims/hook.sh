@@ -7,7 +7,8 @@ _cudaup_executable=@CUDAUP@
 _cudaup_refresh() {
     local _cudaup_status=$?
     if [ -x "$_cudaup_executable" ]; then
-        eval "$("$_cudaup_executable" hook-refresh sh "${1-}")"
+        set -- "${1-}" ${LD_LIBRARY_PATH+"$LD_LIBRARY_PATH"}
+        eval "$(LD_LIBRARY_PATH='' "$_cudaup_executable" hook-refresh sh "$@")"
     fi
     return "$_cudaup_status"
 }

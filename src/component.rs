@@ -93,6 +93,12 @@ impl Wanted {
     }
 }
 
+impl fmt::Display for Wanted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}{}", self.profile, if self.named.is_empty() { "" } else { " and " }, text::summary(&self.named))
+    }
+}
+
 fn rows() -> impl Iterator<Item = Row<'static>> {
     table::rows(include_str!("../data/components.tsv"))
 }

@@ -100,7 +100,7 @@ fn standalone_changes(context: &Context, selection: &Selection, conda: Option<&P
         environment.users_vars.unset(name);
     }
     conda.iter().for_each(|prefix| environment.users_vars.set("CONDA_PREFIX", prefix));
-    selection.require_libraries()?;
+    environment.require_complete(selection)?;
     let mut changes =
         environment.changes(selection, Options { without_python: conda.is_none(), ..Options::default() })?;
     // For those who have the hook and see this store: it would otherwise take these entries for its own leftovers.

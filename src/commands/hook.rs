@@ -58,7 +58,14 @@ pub fn print(vars: &Vars, args: &Args) -> Result<()> {
 }
 
 /// Never fails: whatever is wrong costs one line, once, and leaves a usable shell.
-pub fn refresh(vars: Vars, arguments: &[OsString]) -> Result<()> {
+///
+/// The arguments are the shell, `--fresh` or nothing, and `LD_LIBRARY_PATH` if it is set. The hook moves that
+/// variable here because the loader would search each of its folders for cudaup's own libraries.
+pub fn refresh(mut vars: Vars, arguments: &[OsString]) -> Result<()> {
+    match arguments.get(2) {
+        Some(value) => vars.set("LD_LIBRARY_PATH", value),
+        None => vars.unset("LD_LIBRARY_PATH"),
+    }
     let format = if arguments.first().is_some_and(|shell| shell == "fish") { Format::Fish } else { Format::Sh };
     let fresh = arguments.get(1).is_some_and(|flag| flag == "--fresh");
     let (new, complaint) = match Context::load(vars.clone()) {
@@ -80,7 +87,9 @@ fn shell_vars(environment: &Environment, fresh: bool) -> (Vars, Option<Error>) {
         .select(None)
         .and_then(|selection| Ok((environment.changes(&selection, Options::default())?, selection)));
     let (changes, toolkit, complaint) = match plan {
-        Ok((changes, selection)) => (changes, selection.toolkit.clone(), selection.require_libraries().err()),
+        Ok((changes, selection)) => {
+            (changes, selection.toolkit.clone(), environment.require_complete(&selection).err())
+        }
         Err(cause) => (Vec::new(), None, Some(cause)),
     };
     (

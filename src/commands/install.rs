@@ -100,7 +100,8 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         if let Some(toolkit) =
             outcome.toolkit.as_ref().filter(|_| !outcome.is_new && installer.fetched.borrow().len() == before)
         {
-            ui::say!("CUDA {} is already installed in {}", toolkit.version, toolkit.root.display());
+            let origin = outcome.source.map(|source| format!(", from {source}")).unwrap_or_default();
+            ui::say!("CUDA {} is already installed in {}{origin}", toolkit.version, toolkit.root.display());
         }
         reports.push(report(&outcome));
     }

@@ -49,7 +49,14 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     for entry in &lock.toolkits {
         let libraries: String =
             entry.libraries.iter().map(|build| format!(", {} {}", build.name, build.version)).collect();
-        ui::say!("  {} on {}: CUDA {} from {}{libraries}", entry.request, entry.platform, entry.version, entry.source);
+        ui::say!(
+            "  {} on {}: CUDA {} ({}) from {}{libraries}",
+            entry.request,
+            entry.platform,
+            entry.version,
+            entry.extent(),
+            entry.source
+        );
     }
     ui::say!("{} {}", if changed { "Wrote" } else { "No change to" }, project.lock_path().display());
     let result = json!({"path": json_path(&project.lock_path()), "changed": changed, "toolkits": lock.toolkits});
@@ -67,12 +74,13 @@ pub fn require_project(context: &Context) -> Result<Project> {
 pub fn keep_current(installer: &Installer, asked: &mut Asked, former: Option<&Request>) -> Result<()> {
     let Some(previous) = asked.project.as_ref().and_then(|project| project.lock.clone()) else { return Ok(()) };
     let mut lock: LockFile = previous.clone();
-    let is_new_pin = !previous.requests().contains(&asked.request);
+    let is_new_pin =
+        !matches!(asked.request, Request::System | Request::Linked(_)) && !previous.requests().contains(&asked.request);
     if let Some(former) = former.filter(|_| is_new_pin && previous.requests().len() == 1) {
         lock.replace(former, Vec::new());
     }
-    let lockable = !matches!(asked.request, Request::System | Request::Linked(_));
-    for request in lock.requests().into_iter().chain((is_new_pin && lockable).then(|| asked.request.clone())) {
+
+    for request in lock.requests().into_iter().chain(is_new_pin.then(|| asked.request.clone())) {
         lock.replace(
             &request,
             installer.lock_entries(&Asked { request: request.clone(), ..asked.clone() }, &previous, false)?,

@@ -2,13 +2,13 @@
 
 use std::io::IsTerminal;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use crate::context::Context;
 use crate::download::{Client, Location};
 use crate::error::{Error, Result, error};
-use crate::store::{SHELVES, Shelf};
+use crate::store::SHELVES;
 use crate::version::Version;
 use crate::{files, process, release, text, ui};
 
@@ -92,38 +92,26 @@ fn update(context: &Context, executable: &Path) -> Result<()> {
 
 fn uninstall(context: &Context, executable: &Path, delete_toolkits: Option<bool>) -> Result<()> {
     let store = &context.store;
-    let prefixes: Vec<PathBuf> =
-        SHELVES.into_iter().flat_map(|shelf| store.contents(shelf)).flatten().map(|installed| installed.root).collect();
+    let installed: Vec<_> = SHELVES.into_iter().flat_map(|shelf| store.contents(shelf)).flatten().collect();
+    let mut owned: Vec<String> = installed
+        .iter()
+        .map(|installed| format!("{} ({})", installed.name(), ui::size(installed.header.size)))
+        .collect();
+    owned.extend(store.links().iter().map(|link| format!("the link {}", link.name)));
+    owned.extend(context.settings.file.exists().then(|| "your settings".into()));
     let delete = match delete_toolkits {
         Some(answer) => answer,
-        None if prefixes.is_empty() => true,
-        None => {
-            let size = ui::size(prefixes.iter().map(|root| files::tree_size(root)).sum());
-            confirm(&format!(
-                "Also delete {} ({size}) and your settings?",
-                text::summary(prefixes.iter().map(|root| files::name(root)))
-            ))?
-        }
+        None => owned.is_empty() || confirm(&format!("Also delete {}?", text::summary(&owned)))?,
     };
     super::setup::undo(context)?;
-    files::remove(&store.shims())?;
+    store.remove_shims()?;
     if delete {
-        prefixes.iter().try_for_each(|root| store.lock_prefix(root).and_then(|_lock| store.remove(root)))?;
-        // Only what is cudaup's: the store may be a folder that holds other things too.
-        let own = ["compilers/choices", "downloads", "links", "locks", "staging", "store.json"]
-            .map(|name| store.root.join(name));
-        own.iter().chain([&context.settings.file]).try_for_each(|path| files::remove(path))?;
-        for folder in SHELVES
-            .map(|shelf| store.shelf(shelf))
-            .iter()
-            .map(PathBuf::as_path)
-            .chain([&*store.root])
-            .chain(context.settings.file.parent())
-        {
-            let _ = std::fs::remove_dir(folder);
-        }
-    } else {
-        ui::say!("Kept {}", store.shelf(Shelf::Toolkits).display());
+        files::remove(&context.settings.file)?;
+        store.erase()?;
+        let _ = context.settings.file.parent().map(std::fs::remove_dir);
+    }
+    if !owned.is_empty() {
+        ui::say!("{} {}", if delete { "Deleted" } else { "Kept" }, text::summary(&owned));
     }
     match release::package_manager(executable) {
         Some(manager) => ui::say!("Remove {} itself with {manager}", executable.display()),
@@ -134,7 +122,7 @@ fn uninstall(context: &Context, executable: &Path, delete_toolkits: Option<bool>
 
 fn confirm(question: &str) -> Result<bool> {
     if !std::io::stdin().is_terminal() {
-        return Err(error!("there is no terminal to ask whether the toolkits go too")
+        return Err(error!("there is no terminal to ask whether your toolkits and settings go too")
             .hint("add --yes to delete them, or --keep-toolkits"));
     }
     ui::say!("{question} [y/N]");

@@ -51,7 +51,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             remove(&root, "leftover", &store::finish_removal)?;
         }
     }
-    for download in files::children(&store.downloads()) {
+    for download in store.kept_downloads() {
         if let Some(_unused) = store.try_lock(&download_lock(files::name(&download)))? {
             remove(&download, "download", &files::remove)?;
         }
@@ -60,9 +60,12 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     // A receipt that cannot be read may name any compiler.
     let toolkits: Result<Vec<_>> = store.contents(Shelf::Toolkits).collect();
     if let Ok(toolkits) = toolkits {
-        let outside = selection::all(context)
-            .into_iter()
-            .filter_map(|toolkit| Some(OutsideChoice::read(&OutsideChoice::path(store, &toolkit))?.choice));
+        let known = selection::all(context);
+        let outside =
+            files::children(&OutsideChoice::folder(store)).into_iter().filter_map(|path| OutsideChoice::read(&path));
+        let outside = outside
+            .filter(|record| known.iter().any(|toolkit| toolkit.name == record.toolkit))
+            .map(|record| record.choice);
         let choices: Vec<_> =
             toolkits.into_iter().filter_map(|toolkit| toolkit.header.host_compiler).chain(outside).collect();
         for compiler in store.contents(Shelf::Compilers).flatten() {

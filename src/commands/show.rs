@@ -73,7 +73,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         "Host compiler",
         match &inputs.compiler {
             Some(compiler) => format!("{}, {} ({})", compiler.description, compiler.cxx.display(), compiler.reason),
-            None => format!("left to nvcc; `cudaup install {}` finds one that fits", toolkit.name),
+            None => format!("none is chosen; `cudaup install {}` finds one that fits", toolkit.name),
         },
     );
     row("Library path", inputs.library_path.explanation());

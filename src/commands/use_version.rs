@@ -50,7 +50,13 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     if asked.request == Request::Latest && supplied.is_none() {
         asked.request = latest(&installer, &asked)?;
     }
-    if !installer.options.locked && supplied.is_none() {
+    // A name must be linked, and nvcc's own number is no release, so neither can be installed later.
+    if matches!(asked.request, Request::Linked(_)) || asked.request.nvcc_number_hint().is_some() {
+        asked.clone().select(&context)?;
+    }
+    if installer.options.locked {
+        installer.require_current_lock(&asked)?;
+    } else if supplied.is_none() {
         lock::keep_current(&installer, &mut asked, former.as_ref())?;
     }
     let mut result = json!({});
@@ -77,10 +83,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         pin_path.display()
     );
     if args.no_install && *request != Request::System && selection::find(&context, request, None)?.is_none() {
-        ui::say!(
-            "It is not installed yet; {}",
-            request.nvcc_number_hint().unwrap_or("`cudaup install` fetches it".into())
-        );
+        ui::say!("It is not installed yet; `cudaup install` fetches it");
     }
     if let Some(version) = request.version().filter(|_| args.no_install) {
         install::warn_of_old_driver(&context, version);

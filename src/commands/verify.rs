@@ -73,7 +73,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     match all_sound {
         true => Ok(()),
         false if args.repair => Err(Error::new("not everything could be repaired")
-            .hint("uninstall what is damaged and install it again")
+            .hint("uninstall what is damaged and install it again; a shared store is for its administrator to repair")
             .kind(Kind::Exit(3))),
         false => Err(Error::silent(3).hint("run `cudaup verify --repair`")),
     }

@@ -85,9 +85,9 @@ pub fn open(path: &Path) -> Result<fs_err::File> {
         return Err(error!("{} is a folder, not a file", path.display()).hint("name the file itself"));
     }
     fs_err::File::open(path).map_err(|cause| match cause.kind() {
-        std::io::ErrorKind::NotFound => {
-            error!("{} does not exist", path.display()).kind(Kind::Missing).hint("check the path")
-        }
+        std::io::ErrorKind::NotFound => error!("{} does not exist", path.display())
+            .kind(Kind::Missing)
+            .hint("check the path, or that the mirror holds it"),
         _ => Error::from(cause),
     })
 }

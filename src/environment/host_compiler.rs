@@ -27,7 +27,7 @@ pub struct Compiler {
     pub needs_flag: bool,
 }
 
-/// A choice for a toolkit that cudaup may not write to.
+/// A choice that is not written into the toolkit: because cudaup may not, or because it is for one `gcc@N` only.
 #[derive(Serialize, Deserialize)]
 pub struct OutsideChoice {
     pub format: u32,
@@ -40,8 +40,10 @@ impl OutsideChoice {
         store.shelf(Shelf::Compilers).join("choices")
     }
 
-    pub fn path(store: &Store, toolkit: &Toolkit) -> PathBuf {
-        Self::folder(store).join(format!("{}.json", &files::sha256(toolkit.root.as_os_str().as_encoded_bytes())[..16]))
+    pub fn path(store: &Store, toolkit: &Toolkit, gcc: Option<u32>) -> PathBuf {
+        let suffix = gcc.map(|major| format!("-gcc{major}")).unwrap_or_default();
+        Self::folder(store)
+            .join(format!("{}{suffix}.json", &files::sha256(toolkit.root.as_os_str().as_encoded_bytes())[..16]))
     }
 
     pub fn read(path: &Path) -> Option<Self> {
@@ -49,7 +51,7 @@ impl OutsideChoice {
     }
 }
 
-/// `None` where nothing is known, and nvcc is left to itself.
+/// `None` where nothing is known and nvcc is left to itself, or where the gcc that is wished for is absent.
 pub fn current(context: &Context, vars: &Vars, toolkit: &Toolkit, wish: &HostCompiler) -> Option<Compiler> {
     let inside = toolkit.installed.as_ref().and_then(|installed| installed.header.host_compiler.as_ref());
     let built_in =
@@ -68,13 +70,18 @@ pub fn current(context: &Context, vars: &Vars, toolkit: &Toolkit, wish: &HostCom
         HostCompiler::None => return None,
         HostCompiler::Path(path) => return Some(compiler(path.clone(), files::name(path).into(), by_setting)),
         HostCompiler::Gcc(major) => {
-            if let Some((_, cxx)) = present(context, vars).into_iter().find(|(found, _)| found == major) {
-                return Some(compiler(cxx, format!("gcc {major}"), by_setting));
-            }
+            let own = OutsideChoice::read(&OutsideChoice::path(&context.store, toolkit, Some(*major)))
+                .map(|record| record.choice);
+            let recorded =
+                own.iter().chain(inside).filter(|choice| choice.description.starts_with(&format!("gcc {major}.")));
+            let recorded = recorded.map(|choice| toolkit.root.join(&choice.path)).find(|cxx| files::is_executable(cxx));
+            let cxx =
+                recorded.or_else(|| Some(present(context, vars).into_iter().find(|(found, _)| found == major)?.1))?;
+            return Some(compiler(cxx, format!("gcc {major}"), by_setting));
         }
         HostCompiler::Auto => {}
     }
-    let outside = OutsideChoice::read(&OutsideChoice::path(&context.store, toolkit)).map(|record| record.choice);
+    let outside = OutsideChoice::read(&OutsideChoice::path(&context.store, toolkit, None)).map(|record| record.choice);
     let choice = outside.as_ref().or(inside)?;
     let (description, reason) = (choice.description.clone(), choice.reason.clone());
     let limit = || gcc_limit(&toolkit.root, &toolkit.version);

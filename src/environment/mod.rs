@@ -10,10 +10,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::library::Library;
 use crate::selection::{Asked, Selection, Toolkit};
-use crate::settings::{self, LibraryPath};
+use crate::settings::{self, HostCompiler, LibraryPath};
 use crate::store::{Installed, Shelf};
 use crate::vars::Vars;
 use crate::version::Request;
@@ -138,6 +138,20 @@ impl<'a> Environment<'a> {
         }))
     }
 
+    /// Fails if a library or compiler that is asked for is absent: using some other would be a silent fall-through.
+    pub fn require_complete(&self, selection: &Selection) -> Result<()> {
+        selection.require_libraries()?;
+        match (&selection.toolkit, self.context.host_compiler(selection.asked.project.as_ref())?) {
+            (Some(toolkit), wish @ HostCompiler::Gcc(_))
+                if host_compiler::current(self.context, &self.users_vars, toolkit, &wish).is_none() =>
+            {
+                Err(error!("host-compiler is {wish}, which is not installed")
+                    .hint(format!("run `cudaup install {}`", selection.asked.request)))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn changes(&self, selection: &Selection, options: Options) -> Result<Vec<Change>> {
         let changes = self.inputs(selection, options)?.as_ref().map(changes).unwrap_or_default();
         for change in &changes {
@@ -150,7 +164,7 @@ impl<'a> Environment<'a> {
 
     /// The variables for a program, with cudaup's entries first.
     pub fn for_program(&self, selection: &Selection, options: Options) -> Result<Vars> {
-        selection.require_libraries()?;
+        self.require_complete(selection)?;
         let mut state = State::for_toolkit(selection.toolkit.as_ref());
         let mut vars = state.apply(&self.users_vars, &self.changes(selection, options)?, |_, _| 0);
         state.write(&mut vars);

@@ -35,8 +35,10 @@ impl Needs {
         };
         let manifest = asked.project.as_ref().map(|project| project.manifest.clone()).unwrap_or_default();
         let usual = if manifest.components.is_empty() { Profile::Full } else { Profile::Minimal };
-        let wanted =
-            Wanted::new(manifest.profile.or(locked.map(|locked| locked.profile)).unwrap_or(usual), manifest.components);
+        let wanted = Wanted::new(
+            manifest.profile.or(locked.map(|locked| locked.profile)).unwrap_or(usual),
+            manifest.components.into_iter().chain(locked.iter().flat_map(|locked| locked.components.clone())),
+        );
         let exact = |request: &LibraryRequest| {
             let version = locked.and_then(|locked| locked.library(request)).map(|build| build.version.clone());
             LibraryRequest { version: version.or(request.version.clone()), ..*request }

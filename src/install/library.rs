@@ -108,6 +108,13 @@ impl Installer<'_> {
             draft.receipt.header.version = version.clone();
             (build.version, build.archives) = (version, draft.receipt.archives.clone());
             let _lock = self.store().lock_prefix(&self.library_root(&build))?;
+            // This is also how a library from a file gets repaired.
+            let existing = self.store().open(&self.library_root(&build))?;
+            if let Some(damaged) = existing
+                .filter(|existing| !existing.receipt().is_ok_and(|receipt| receipt.faults(&existing.root).is_empty()))
+            {
+                self.store().remove(&damaged.root)?;
+            }
             self.publish_library(draft, &build).map(Some).map_err(in_file)
         })
     }

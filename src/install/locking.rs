@@ -24,11 +24,24 @@ impl Installer<'_> {
                 error!("`{request}` is not a release, so it cannot be locked").hint("pin a version: `cudaup use 12.4`")
             );
         }
+        if let Some(hint) = request.nvcc_number_hint() {
+            return Err(error!("there is no CUDA release {request}").hint(hint));
+        }
         let entries = || previous.toolkits.iter().filter(|entry| entry.request == *request);
         let earlier = |platform| entries().find(|entry| entry.platform == platform).filter(|_| !upgrade);
-        let wanted = self.wanted(asked, entries().next(), true)?;
+
         let installed =
             selection::find(self.context, request, None)?.and_then(|toolkit| toolkit.installed).filter(|_| !upgrade);
+        let precedent = entries().chain(&previous.toolkits).next().map(LockedToolkit::extent);
+        let has_own_list = asked
+            .project
+            .as_ref()
+            .is_some_and(|project| project.manifest.profile.is_some() || !project.manifest.components.is_empty());
+        let wanted = self.wanted(
+            asked,
+            precedent.or(installed.as_ref().filter(|_| !has_own_list).map(|installed| installed.header.extent())),
+            true,
+        )?;
         let settled = entries().next().map(|entry| (entry.version.clone(), entry.source));
         let settled = settled.or(installed.map(|installed| (installed.header.version, installed.header.source)));
 
@@ -103,12 +116,16 @@ impl Installer<'_> {
         }
         archives.sort_by(|a, b| (&a.component, &a.path).cmp(&(&b.component, &b.path)));
         let (request, profile) = (asked.request.clone(), wanted.profile);
+        let in_manifest =
+            |name: &String| asked.project.as_ref().is_some_and(|project| project.manifest.components.contains(name));
+        let components = wanted.named.iter().filter(|name| !in_manifest(name)).cloned().collect();
         Ok(LockedToolkit {
             request,
             platform,
             version,
             source,
             profile,
+            components,
             offered,
             archives,
             libraries: Vec::new(),

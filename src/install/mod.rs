@@ -28,7 +28,7 @@ use crate::sources::Sources;
 use crate::store::Store;
 use crate::store::draft::Draft;
 use crate::ui;
-use crate::version::Version;
+use crate::version::{Request, Version};
 use fetch::Job;
 use layout::Product;
 pub use supplied::Supplied;
@@ -61,13 +61,14 @@ impl<'a> Installer<'a> {
         &self.context.store
     }
 
-    /// The components to end up with. The settings files choose the profile of a `new` toolkit only.
-    pub fn wanted(&self, asked: &Asked, locked: Option<&LockedToolkit>, new: bool) -> Result<Wanted> {
+    /// The components to end up with. A `precedent`, such as a lock's, counts where no flag or file says otherwise,
+    /// and the settings files choose the profile of a `new` toolkit only.
+    pub fn wanted(&self, asked: &Asked, precedent: Option<Wanted>, new: bool) -> Result<Wanted> {
         let (settings, manifest) = (&self.context.settings, asked.project.as_ref().map(|project| &project.manifest));
         let configured: Option<Profile> = settings.parsed("profile")?;
         let by_variable =
             configured.filter(|_| settings.get("profile").is_some_and(|setting| setting.is_from_variable()));
-        let named: Vec<String> = self
+        let mut named: Vec<String> = self
             .options
             .components
             .iter()
@@ -76,8 +77,14 @@ impl<'a> Installer<'a> {
             .collect();
         let explicit = self.options.profile.or(by_variable).or(manifest.and_then(|manifest| manifest.profile));
         let usual = configured.unwrap_or(if named.is_empty() { Profile::Full } else { Profile::Minimal });
-        let profile =
-            explicit.or(locked.map(|locked| locked.profile)).unwrap_or(if new { usual } else { Profile::Minimal });
+        named.extend(
+            precedent.iter().filter(|_| self.options.profile.is_none()).flat_map(|precedent| precedent.named.clone()),
+        );
+        let profile = explicit.or(precedent.map(|precedent| precedent.profile)).unwrap_or(if new {
+            usual
+        } else {
+            Profile::Minimal
+        });
         let mut wanted = Wanted::new(profile, named);
         asked.libraries().iter().flat_map(|request| request.library.needs()).for_each(|name| wanted.imply(name));
         Ok(wanted)
@@ -99,10 +106,13 @@ impl<'a> Installer<'a> {
 
     /// What a lock entry lacks of what is asked for.
     pub fn staleness(&self, asked: &Asked, locked: Option<&LockedToolkit>) -> Result<Option<String>> {
+        if matches!(asked.request, Request::Linked(_) | Request::System) && !self.options.locked {
+            return Ok(None);
+        }
         let Some(locked) = locked else {
             return Ok(Some(format!("CUDA {} for {}", asked.request, crate::platform::Platform::host())));
         };
-        let wanted = self.wanted(asked, Some(locked), true)?;
+        let wanted = self.wanted(asked, Some(locked.extent()), true)?;
         let library =
             || asked.libraries().iter().find(|request| locked.library(request).is_none()).map(ToString::to_string);
         Ok(locked.missing_component(&wanted).map(|name| format!("the component {name}")).or_else(library))

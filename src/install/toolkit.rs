@@ -39,12 +39,19 @@ impl Installer<'_> {
     /// if a source may have a later one.
     pub fn toolkit(&self, asked: &Asked, newest: bool) -> Result<Outcome> {
         let (request, locked) = (&asked.request, asked.locked());
-        let (new, more) = (self.wanted(asked, locked, true)?, self.wanted(asked, locked, false)?);
+        let found = selection::find(self.context, request, locked)?;
+        // A copy of the user's own hides the shared one, so it must not have less.
+        let shared = found.as_ref().and_then(|toolkit| toolkit.installed.as_ref()).filter(|installed| installed.shared);
+        let precedent = locked.map(LockedToolkit::extent);
+        let (mut new, more) =
+            (self.wanted(asked, precedent.clone(), shared.is_none())?, self.wanted(asked, precedent, false)?);
+        shared.iter().flat_map(|installed| installed.header.components.keys()).for_each(|name| new.imply(name));
+        let names_parts = self.options.profile.is_some() || !self.options.components.is_empty();
         let serves = |toolkit: &Toolkit| match &toolkit.installed {
             Some(installed) => !installed.shared || missing(&installed.header, &more).is_empty(),
-            None => !newest || matches!(request, Request::Linked(_)),
+            None => !(newest || names_parts) || matches!(request, Request::Linked(_)),
         };
-        let present = selection::find(self.context, request, locked)?.filter(serves);
+        let present = found.clone().filter(serves);
         let outcome = match (present, locked) {
             (Some(toolkit), _) if !newest || locked.is_some() || !self.may_have_newer(request, &toolkit.version) => {
                 toolkit.into()
@@ -111,12 +118,8 @@ impl Installer<'_> {
     fn create(&self, release: &Release, wanted: &Wanted, locked: Option<&LockedToolkit>) -> Result<Outcome> {
         let Release { version, source, .. } = release;
         let archives = if locked.is_some() { release.archives.clone() } else { choose(release, wanted, |_| false)? };
-        let what = if wanted.named.is_empty() {
-            wanted.profile.to_string()
-        } else {
-            format!("{} and {}", wanted.profile, text::join(&wanted.named))
-        };
-        let title = format!("CUDA {version} ({what}) from {source}");
+
+        let title = format!("CUDA {version} ({wanted}) from {source}");
         if self.options.dry_run {
             self.begin(&title, &Job::for_each(&self.sources, &archives)?, NVIDIA_EULA)?;
             return Ok(Outcome { version: version.clone(), source: Some(*source), toolkit: None, is_new: true });

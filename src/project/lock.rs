@@ -31,6 +31,9 @@ pub struct LockedToolkit {
     pub version: Version,
     pub source: Source,
     pub profile: Profile,
+    /// Beyond the profile and `cudaup.toml`.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub components: BTreeSet<String>,
     /// Every component of the release, so that a stale lock shows without a request.
     pub offered: BTreeSet<String>,
     pub archives: Vec<Archive>,
@@ -151,6 +154,10 @@ impl LockedToolkit {
             }
         }
         Ok(())
+    }
+
+    pub fn extent(&self) -> Wanted {
+        Wanted::new(self.profile, self.components.clone())
     }
 
     pub fn library(&self, request: &LibraryRequest) -> Option<&LibraryBuild> {

@@ -34,7 +34,22 @@ pub fn parse(text: &str) -> Result<Request> {
     }
 }
 
-/// Written bare, so that `$(cat .cuda-version)` works.
+/// A new pin is bare, so that `$(cat .cuda-version)` works. An existing one keeps its comments and other lines.
 pub fn write(folder: &Path, request: &Request) -> Result<()> {
-    files::replace(&folder.join(FILE), format!("{request}\n"), None)
+    let path = folder.join(FILE);
+    let old = text::read(&path, LIMIT).ok().flatten().unwrap_or_default();
+    match parse(&old) {
+        Ok(current) if current == *request => Ok(()),
+        Ok(current) => {
+            let line = |line: &str| match (parse(line).is_ok_and(|named| named == current), line.find('#')) {
+                (false, _) => format!("{line}\n"),
+                (true, comment) => {
+                    format!("{request}{}\n", comment.map(|at| format!(" {}", &line[at..])).unwrap_or_default())
+                }
+            };
+            // Only a link to a pin is written through: a cloned repository could link to any file.
+            files::replace_target(&path, old.lines().map(line).collect::<String>(), None)
+        }
+        Err(_) => files::replace(&path, format!("{request}\n"), None),
+    }
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use crate::context::Context;
 use crate::error::{Error, Result, error};
-use crate::library::LibraryRequest;
+use crate::library::{Library, LibraryRequest};
 use crate::platform::Platform;
 use crate::project::lock::LockedToolkit;
 use crate::project::{Project, pin};
@@ -127,6 +127,9 @@ impl Asked {
             _ => format!("CUDA {request} is not installed"),
         };
         let fix = match (request, &self.reason) {
+            (Request::Linked(name), _) if Library::parse(name).is_ok() => {
+                format!("that is a library: run `cudaup library add {name}`")
+            }
             (Request::Linked(name), _) => {
                 let links: Vec<_> = context.stores().flat_map(|store| store.links()).map(|link| link.name).collect();
                 match text::nearest(name, links.iter().map(String::as_str).chain(["latest", "system"])) {

@@ -75,6 +75,37 @@ impl Store {
         self.root.join("downloads")
     }
 
+    /// The downloads that are kept. The store may be a folder that holds the user's own files too.
+    pub fn kept_downloads(&self) -> Vec<PathBuf> {
+        let is_ours = |path: &PathBuf| {
+            path.is_dir() && [32, 64].iter().any(|digits| crate::text::is_hex(files::name(path), *digits))
+        };
+        files::children(&self.downloads()).into_iter().filter(is_ours).collect()
+    }
+
+    /// Deletes all that cudaup put here, and nothing else.
+    pub fn erase(&self) -> Result<()> {
+        if !self.root.join("store.json").exists() {
+            return Ok(());
+        }
+        for installed in SHELVES.into_iter().flat_map(|shelf| self.contents(shelf)).flatten() {
+            let _lock = self.lock_prefix(&installed.root)?;
+            self.remove(&installed.root)?;
+        }
+        self.links().iter().try_for_each(|link| self.remove_link(&link.name))?;
+        let leftovers = self.abandoned_scratch()?.into_iter().map(|(folder, _)| folder);
+        let locks = files::children(&self.root.join("locks"))
+            .into_iter()
+            .filter(|lock| lock.metadata().is_ok_and(|file| file.is_file() && file.len() == 0));
+        let records = ["compilers/choices", "store.json"].map(|name| self.root.join(name));
+        leftovers.chain(self.kept_downloads()).chain(locks).chain(records).try_for_each(|path| files::remove(&path))?;
+        for folder in ["toolkits", "libraries", "compilers", "downloads", "links", "locks", "staging", ""] {
+            // Fails, as it should, where something else lies.
+            let _ = std::fs::remove_dir(self.root.join(folder));
+        }
+        Ok(())
+    }
+
     pub fn check_format(&self) -> Result<()> {
         let path = self.root.join("store.json");
         std::fs::read(&path).map_or(Ok(()), |bytes| receipt::check_format(&path, &bytes, FORMAT))

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::archive::normal_name;
+use crate::component::{Profile, Wanted, profile_of};
 use crate::error::{Error, Result, error};
 use crate::files;
 use crate::origin::{Archive, Source};
@@ -130,6 +131,15 @@ impl Header {
             }
         }
         parse(&path, &text).map(Some)
+    }
+
+    /// The largest profile that is complete here, and the components beyond it.
+    pub fn extent(&self) -> Wanted {
+        let is_complete = |profile: &Profile| {
+            self.offered.iter().all(|name| profile_of(name) > *profile || self.components.contains_key(name))
+        };
+        let profile = [Profile::Full, Profile::Libraries].into_iter().find(is_complete).unwrap_or(Profile::Minimal);
+        Wanted::new(profile, self.components.keys().filter(|name| profile_of(name) > profile).cloned())
     }
 
     /// Whether every component that is both here and in `archives` came from just those archives.

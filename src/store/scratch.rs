@@ -11,6 +11,8 @@ use crate::files;
 /// Without locks, age is the only sign that a folder's owner has died.
 const PRESUMED_DEAD: Duration = Duration::from_secs(24 * 3600);
 
+const PREFIX: &str = "cudaup-staging-";
+
 /// Deleted on drop, or by a later run if this one is killed.
 pub struct Scratch {
     folder: tempfile::TempDir,
@@ -32,7 +34,7 @@ impl Store {
         let _creating = self.lock("staging", "")?;
         let parent = self.root.join("staging");
         files::create_public_dir(&parent)?;
-        let folder = tempfile::Builder::new().prefix("").rand_bytes(10).tempdir_in(parent)?;
+        let folder = tempfile::Builder::new().prefix(PREFIX).rand_bytes(10).tempdir_in(parent)?;
         Ok(Scratch { _in_use: Lock::try_at(&folder.path().join("lock"))?, folder })
     }
 
@@ -44,6 +46,10 @@ impl Store {
             let lock = Lock::try_at(&folder.join("lock")).ok()??;
             (lock.is_exclusive() || age > PRESUMED_DEAD).then_some((folder, lock))
         };
-        Ok(files::children(&self.root.join("staging")).into_iter().filter_map(abandoned).collect())
+        Ok(files::children(&self.root.join("staging"))
+            .into_iter()
+            .filter(|folder| files::name(folder).starts_with(PREFIX))
+            .filter_map(abandoned)
+            .collect())
     }
 }

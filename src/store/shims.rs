@@ -12,6 +12,13 @@ impl Store {
         self.root.join("shims")
     }
 
+    pub fn remove_shims(&self) -> Result<()> {
+        let tools = component::tools().map(|(tool, _)| self.shims().join(tool)).filter(|shim| shim.is_symlink());
+        tools.chain([self.shims().join(SHIM_MARKER)]).try_for_each(|path| files::remove(&path))?;
+        let _ = std::fs::remove_dir(self.shims());
+        Ok(())
+    }
+
     /// Creates the shims, and mends those that point to nothing or to another copy of cudaup.
     pub fn write_shims(&self, vars: &Vars) -> Result<()> {
         let (folder, executable) = (self.shims(), executable(vars)?);

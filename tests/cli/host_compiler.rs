@@ -106,10 +106,11 @@ fn a_projects_wish_does_not_change_the_toolkit_for_others() {
     let sandbox = host();
     sandbox.script("bin/g++-11", &gcc(11));
     publish_gcc(&sandbox, 9);
-    sandbox.run("install 11.8").ok();
     let project = sandbox.project("project", "11.8");
     project.write("project/cudaup.toml", "host-compiler = \"gcc@9\"\n");
-    project.sh("cudaup install; cudaup exec -- nvcc").ok().prints("gcc-9.4.0");
+    project.sh("cudaup install; cudaup prune; cudaup exec -- nvcc").ok().prints("gcc-9.4.0");
+    project.write("project/cudaup.toml", "host-compiler = \"gcc@8\"\n");
+    project.run("exec -- nvcc").status(127).says("gcc@8, which is not installed");
     sandbox.run("exec -- nvcc").ok().prints("compiled with g++-11");
 }
 

@@ -85,6 +85,8 @@ fn an_archive_that_the_user_downloaded_is_checked_and_installed() {
     sandbox.refuses("library add nccl --from mine.tar.xz", "no NCCL headers");
     sandbox.run("library add cudnn --from mine.tar.xz").ok().says("cuDNN 9.5.1");
     sandbox.sh(LINKED_CUDNN).prints_only("9.5.1 for 12");
+    sandbox.sh("rm ../store/libraries/*/include/*; cudaup verify --repair").status(3).says("--from FILE");
+    sandbox.sh("cudaup library add cudnn --from mine.tar.xz; cudaup verify").ok();
 }
 
 #[test]

@@ -129,3 +129,17 @@ fn a_mirror_of_a_lock_or_of_versions_serves_a_site_without_a_network() {
         .ok()
         .prints("12.4.1: ok");
 }
+
+#[test]
+fn the_lock_keeps_the_extent_that_it_was_made_with() {
+    let sandbox = Sandbox::new();
+    sandbox.publish_redist("12.4.1");
+    sandbox.publish_redist("11.8.0");
+    sandbox.sh("cudaup use 12.4 -c nvrtc; cudaup lock").ok().says("(minimal and nvrtc)");
+    let lock = sandbox.read("work/cudaup.lock");
+    sandbox.sh("cudaup use system; cudaup use 12.4; cudaup lock").ok().never("warning");
+    assert_eq!(sandbox.read("work/cudaup.lock"), lock);
+    sandbox.refuses("use 11.8 --locked --no-install", "stale");
+    sandbox.run("use 11.8 --no-install").ok();
+    sandbox.with("CUDAUP_HOME", sandbox.path("fresh")).run("install --locked").ok().says("11.8.0 (minimal and nvrtc)");
+}

@@ -146,3 +146,13 @@ fn shims_follow_the_path_that_survives_an_upgrade_and_any_other_name_is_cudaup()
     sandbox.sh("exec -a cudaup-0.1.AppImage cudaup default").prints_only("11.8.0");
     sandbox.sh(r#"ls "$CUDAUP_HOME/shims""#).ok().never("gcc").never("python");
 }
+
+#[test]
+fn use_keeps_the_rest_of_a_pin_and_writes_no_typo() {
+    let sandbox = two_toolkits();
+    sandbox.write("work/.cuda-version", "# why\n11.8 # for now\ncudnn=8.9\n");
+    sandbox.refuses("use lates --no-install", "did you mean `latest`");
+    sandbox.refuses("use 12.4.131 --no-install", "its release is 12.4.1");
+    sandbox.run("use 12.4").ok();
+    assert_eq!(sandbox.read("work/.cuda-version"), "# why\n12.4 # for now\ncudnn=8.9\n");
+}

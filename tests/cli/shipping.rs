@@ -86,14 +86,14 @@ fn self_uninstall_asks_on_a_terminal_and_deletes_only_its_own() {
     for (answer, kept) in [("n\n", true), ("y\n", false)] {
         let sandbox = Sandbox::new();
         sandbox.sh(&format!("cp --remove-destination '{CUDAUP}' ../bin/cudaup")).ok();
-        sandbox.install(&["12.4.1"]).write("store/thesis.tex", "mine");
+        sandbox.install(&["12.4.1"]).write("store/downloads/thesis.tex", "mine");
         Run::of(sandbox.command("script").args(["-qec", "cudaup self uninstall", "/dev/null"]), answer)
             .ok()
             .prints("Also delete 12.4.1");
         assert_eq!(
             (
                 sandbox.toolkit("12.4.1").exists(),
-                sandbox.path("store/thesis.tex").exists(),
+                sandbox.path("store/downloads/thesis.tex").exists(),
                 sandbox.path("bin/cudaup").exists()
             ),
             (kept, true, false)

@@ -66,13 +66,15 @@ fn verify_names_damage_and_repair_fetches_only_what_is_damaged() {
 fn prune_removes_leftovers_and_downloads_and_nothing_else() {
     let sandbox = Sandbox::new();
     sandbox.install(&["12.4.1"]);
-    sandbox.write("store/toolkits/mine/notes", "no receipt, and not cudaup's");
+    ["toolkits", "staging", "downloads"]
+        .iter()
+        .for_each(|folder| drop(sandbox.write(format!("store/{folder}/mine/notes"), "not cudaup's")));
     let clean = sandbox.snapshot();
-    ["staging/dead/0", "downloads/abc/0", "toolkits/11.8.0/.cudaup-removed"]
+    ["staging/cudaup-staging-dead/0", &format!("downloads/{}/0", "a".repeat(64)), "toolkits/11.8.0/.cudaup-removed"]
         .iter()
         .for_each(|name| drop(sandbox.write(format!("store/{name}"), "x")));
     assert_eq!(sandbox.run("prune --dry-run --json").json()["removed"].as_array().unwrap().len(), 3);
-    assert!(sandbox.path("store/downloads/abc/0").exists());
+    assert!(sandbox.path("store/staging/cudaup-staging-dead/0").exists());
     sandbox.run("prune").ok();
     assert_eq!(sandbox.snapshot(), clean);
 }
@@ -81,7 +83,7 @@ fn prune_removes_leftovers_and_downloads_and_nothing_else() {
 fn a_shared_store_is_readable_whatever_the_umask_and_is_never_written_to() {
     let admin = Sandbox::new();
     admin.publish_redist("12.4.1");
-    admin.sh("umask 077; cudaup install 12.4 --profile minimal; cudaup config set timeout 7").ok();
+    admin.sh("umask 077; cudaup install 12.4 -c nvrtc; cudaup config set timeout 7").ok();
     admin
         .sh(r#"find "$CUDAUP_HOME" ! -type l ! -path '*/locks/*' \( ! -perm -o=r -o -type d ! -perm -o=x \)"#)
         .prints_only("");
@@ -96,6 +98,7 @@ fn a_shared_store_is_readable_whatever_the_umask_and_is_never_written_to() {
     user.sh("cudaup install 12.4 -c cublas; cudaup prune; cudaup prefix")
         .prints_only(user.toolkit("12.4.1"))
         .says("reused");
+    assert!(user.toolkit("12.4.1").join("include/nvrtc.h").exists());
     assert_eq!(admin.snapshot(), before);
 }
 

@@ -3,12 +3,16 @@
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Note, Warning};
 use crate::diagnose::machine::Machine;
+use crate::environment::Environment;
 use crate::{files, text};
 
 pub fn check(machine: &Machine) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if let Err(cause) =
-        machine.selection.as_ref().map_err(Clone::clone).and_then(|selection| selection.require_libraries())
+    if let Err(cause) = machine
+        .selection
+        .as_ref()
+        .map_err(Clone::clone)
+        .and_then(|selection| Environment::of(machine.context).require_complete(selection))
     {
         findings.push(from_error("selection-broken", &cause));
     }
