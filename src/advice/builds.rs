@@ -120,7 +120,7 @@ impl Build {
     }
 
     pub fn label(&self) -> String {
-        format!("{} {} for CUDA {}", self.framework.name(), self.version, self.cuda)
+        format!("{} for CUDA {}", self.version, self.cuda)
     }
 
     pub fn pip_command(&self) -> String {

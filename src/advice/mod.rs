@@ -206,11 +206,11 @@ fn framework_reason(requirement: &Requirement, build: &Build, options: &[Build])
         () if siblings.len() == 1 => "its only build".to_owned(),
         () if build.is_default => format!("the default of its builds ({})", versions_of(&siblings)),
         () if options.len() < siblings.len() => {
-            format!("of its builds ({}), the best that this hardware runs", versions_of(&siblings))
+            format!("the best of its builds ({}) that this hardware runs", versions_of(&siblings))
         }
         () => format!("the best fit of its builds ({})", versions_of(&siblings)),
     };
-    let cudnn = build.cudnn.as_ref().map(|cudnn| format!(", with cuDNN {cudnn}")).unwrap_or_default();
+    let cudnn = build.cudnn.as_ref().map(|cudnn| format!("; it uses cuDNN {cudnn}")).unwrap_or_default();
     format!(
         "{requirement}: {} is {why}{cudnn}{}",
         build.label(),

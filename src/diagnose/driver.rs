@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use super::loader::Loader;
 use super::probe;
 use crate::advice::Hardware;
 use crate::compat::{Capability, DriverLevel};
@@ -108,11 +109,15 @@ impl Driver {
     /// Also asks `libcuda` and `nvidia-smi`, side by side and with a time-out.
     pub fn probe(vars: &Vars) -> Self {
         let mut driver = Self::from_files(vars);
+        // This machine's own libcuda has nothing to say about another root.
+        let root = system_root(vars);
+        let has_library = root == Path::new("/") || Loader::new(vars, &root, None).find("libcuda.so.1", &[]).is_some();
         let (library, smi) = std::thread::scope(|scope| {
             let smi = scope.spawn(|| query_smi(vars));
-            let library =
-                process::run(Command::new("/proc/self/exe").arg(probe::COMMAND).env_clear().envs(&vars.0), PATIENCE)
-                    .ok();
+            let mut child = Command::new("/proc/self/exe");
+            let library = has_library
+                .then(|| process::run(child.arg(probe::COMMAND).env_clear().envs(&vars.0), PATIENCE).ok())
+                .flatten();
             (library, smi.join().ok().flatten())
         });
         if let Some(library) = library {

@@ -79,6 +79,7 @@ pub struct Loader {
     library_path: Vec<PathBuf>,
     preload: Vec<String>,
     cache: HashMap<String, Vec<PathBuf>>,
+    defaults: [PathBuf; 6],
     /// The program that loads a library, whose RPATH counts too.
     program: Option<PathBuf>,
     files: RefCell<HashMap<PathBuf, Result<Rc<Elf>, Unusable>>>,
@@ -98,7 +99,17 @@ impl Loader {
             .map(Into::into)
             .collect();
         let program = program.and_then(|program| program.canonicalize().ok());
-        Self { library_path: vars.list("LD_LIBRARY_PATH"), preload, cache, program, files: RefCell::default() }
+        let multiarch = format!("lib/{}-linux-gnu", Platform::host().cpu());
+        let defaults = [&*multiarch, &format!("usr/{multiarch}"), "lib64", "usr/lib64", "lib", "usr/lib"]
+            .map(|folder| system_root.join(folder));
+        Self {
+            library_path: vars.list("LD_LIBRARY_PATH"),
+            preload,
+            cache,
+            defaults,
+            program,
+            files: RefCell::default(),
+        }
     }
 
     pub fn elf(&self, path: &Path) -> Result<Rc<Elf>, Unusable> {
@@ -184,16 +195,7 @@ impl Loader {
             );
         }
         places.extend(self.cache.get(name).into_iter().flatten().map(|path| (path.clone(), Rule::Cache)));
-        let multiarch = format!("{}-linux-gnu", Platform::host().cpu());
-        let defaults = [
-            format!("/lib/{multiarch}"),
-            format!("/usr/lib/{multiarch}"),
-            "/lib64".into(),
-            "/usr/lib64".into(),
-            "/lib".into(),
-            "/usr/lib".into(),
-        ];
-        places.extend(defaults.map(|folder| (Path::new(&folder).join(name), Rule::Default)));
+        places.extend(self.defaults.iter().map(|folder| (folder.join(name), Rule::Default)));
         if name.contains('/') {
             places = vec![(name.into(), Rule::Path)];
         }

@@ -100,9 +100,9 @@ ENV CUDAUP_HOME=/opt/cudaup CUDAUP_INSTALL_DIR=/usr/local/bin NVIDIA_VISIBLE_DEV
 RUN curl -fsSL -o /tmp/install.sh "${{{variable}:?}}/install.sh" && sh /tmp/install.sh --quiet
 WORKDIR /opt/cudaup/project
 RUN cudaup use {cuda} --profile {profile}{components}{libraries}
-SHELL ["cudaup", "exec", "--project", "/opt/cudaup/project", "--", "/bin/sh", "-c"]
+SHELL ["/usr/local/bin/cudaup", "exec", "--project", "/opt/cudaup/project", "--", "/bin/sh", "-c"]
 RUN mkdir /opt/cuda-runtime && IFS=: && for folder in $LD_LIBRARY_PATH; do cp -a "$folder"/*.so* /opt/cuda-runtime; done
-ENTRYPOINT ["cudaup", "exec", "--project", "/opt/cudaup/project", "--"]
+ENTRYPOINT ["/usr/local/bin/cudaup", "exec", "--project", "/opt/cudaup/project", "--"]
 CMD ["bash"]
 WORKDIR /src
 "#,

@@ -1,18 +1,19 @@
 //! Takes components from installed toolkits that came from the same archives, instead of fetching them again.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
+use super::compiler::launcher::REAL_NVCC;
 use crate::archive::blobs::Blob;
 use crate::context::Context;
-use crate::error::Result;
 use crate::origin::{Archive, Source};
 use crate::store::draft::Draft;
-use crate::store::receipt::{Entry, Node, hashes_of};
+use crate::store::receipt::{Node, hashes_of};
 use crate::store::twins::{WORTH_SHARING, share_storage};
 use crate::store::{Installed, Shelf};
 
 /// Returns the archives that still have to be fetched.
-pub fn take_what_is_installed(draft: &mut Draft, context: &Context, archives: &[Archive]) -> Result<Vec<Archive>> {
+pub fn take_what_is_installed(draft: &mut Draft, context: &Context, archives: &[Archive]) -> Vec<Archive> {
     let toolkits: Vec<Installed> = context.installed(Shelf::Toolkits).collect();
     let names: BTreeSet<&str> = archives
         .iter()
@@ -26,48 +27,53 @@ pub fn take_what_is_installed(draft: &mut Draft, context: &Context, archives: &[
             .iter()
             .filter(|toolkit| toolkit.header.components.get(name).is_some_and(|part| part.sha256 == hashes))
         {
-            if take_component(draft, donor, name)? {
+            if take_component(draft, donor, name).is_some() {
                 draft.receipt.archives.extend(remaining.extract_if(.., |archive| archive.component == name));
                 break;
             }
         }
     }
-    Ok(remaining)
+    remaining
 }
 
-/// False, with the draft unchanged, if the donor's copy is damaged or clashes with the draft.
-fn take_component(draft: &mut Draft, donor: &Installed, component: &str) -> Result<bool> {
-    let Ok(receipt) = donor.receipt() else { return Ok(false) };
-    let entries: Vec<(&String, &Entry)> =
-        receipt.files.iter().filter(|(_, entry)| entry.components.contains(component)).collect();
-    let is_usable = |(name, entry): &(&String, &Entry)| {
-        entry.node.fault(&donor.root.join(name)).is_none()
-            && draft.receipt.files.get(*name).is_none_or(|ours| ours.node == entry.node)
-    };
-    if !entries.iter().all(is_usable) {
-        return Ok(false);
-    }
-    for (name, entry) in entries {
-        let (source, owners) = (donor.root.join(name), BTreeSet::from([component.to_owned()]));
+/// `None`, with the draft unchanged, if the donor's copy is damaged, goes away, or clashes with the draft.
+fn take_component(draft: &mut Draft, donor: &Installed, component: &str) -> Option<()> {
+    let receipt = donor.receipt().ok()?;
+    let mut taken = Vec::new();
+    for (name, entry) in receipt.files.iter().filter(|(_, entry)| entry.components.contains(component)) {
+        let source = donor.root.join(name);
         // The donor's launcher is for its own host compiler.
-        let name = if name == super::compiler::launcher::REAL_NVCC { "bin/nvcc" } else { name };
-        match (draft.receipt.files.get_mut(name), entry.node.clone()) {
+        let name = if name == REAL_NVCC { "bin/nvcc" } else { name };
+        let blob = match (draft.receipt.files.get(name), &entry.node) {
+            (Some(ours), node) if ours.node != *node => return None,
+            (None, Node::File { .. }) => Some(copy(draft, &source, &entry.node, donor.shared)?),
+            _ => None,
+        };
+        taken.push((name, &entry.node, blob));
+    }
+    let record = receipt.header.components.get(component)?.clone();
+    for (name, node, blob) in taken {
+        let owners = BTreeSet::from([component.to_owned()]);
+        match (draft.receipt.files.get_mut(name), blob) {
             (Some(ours), _) => ours.components.extend(owners),
-            (None, Node::File { sha256, size, executable }) => {
-                let path = draft.blobs.unused_path();
-                let blob = match size >= WORTH_SHARING && !donor.shared && share_storage(&source, &path, executable) {
-                    true => Blob { path, sha256, size, executable },
-                    false => draft.blobs.write(&mut fs_err::File::open(&source)?, size, executable)?,
-                };
-                draft.put_blob(name, blob, owners);
-            }
-            (None, node) => draft.put(name, node, owners),
+            (None, Some(blob)) => draft.put_blob(name, blob, owners),
+            (None, None) => draft.put(name, node.clone(), owners),
         }
     }
+    draft.receipt.header.components.insert(component.to_owned(), record);
+    Some(())
+}
+
+/// A blob with the content of `source`, if that is what `node` says.
+fn copy(draft: &Draft, source: &Path, node: &Node, is_shared: bool) -> Option<Blob> {
+    let Node::File { sha256, size, executable } = node.clone() else { return None };
+    let path = draft.blobs.unused_path();
+    if size >= WORTH_SHARING && !is_shared && share_storage(source, &path, executable) {
+        return node.fault(&path).is_none().then_some(Blob { path, sha256, size, executable });
+    }
     draft
-        .receipt
-        .header
-        .components
-        .extend(receipt.header.components.get(component).map(|part| (component.to_owned(), part.clone())));
-    Ok(true)
+        .blobs
+        .write(&mut std::fs::File::open(source).ok()?, size, executable)
+        .ok()
+        .filter(|blob| blob.sha256 == sha256)
 }

@@ -14,7 +14,7 @@ use crate::project::lock::LockedToolkit;
 use crate::selection::{self, Asked, Toolkit};
 use crate::sources::Release;
 use crate::store::draft::Draft;
-use crate::store::receipt::Header;
+use crate::store::receipt::{self, Header};
 use crate::store::{Installed, Shelf};
 use crate::version::{Request, Version};
 use crate::{text, ui};
@@ -170,9 +170,7 @@ impl Installer<'_> {
     }
 
     pub(super) fn reopen(&self, root: &Path) -> Result<Installed> {
-        self.store()
-            .open(root)?
-            .ok_or_else(|| error!("another cudaup has just removed {}", root.display()).hint("run the command again"))
+        self.store().open(root)?.ok_or_else(|| receipt::just_removed(root))
     }
 
     pub(super) fn fill(
@@ -183,7 +181,7 @@ impl Installer<'_> {
         wanted: &Wanted,
         commit: impl FnOnce(Draft) -> Result<()>,
     ) -> Result<()> {
-        let remaining = reuse::take_what_is_installed(&mut draft, self.context, archives)?;
+        let remaining = reuse::take_what_is_installed(&mut draft, self.context, archives);
         let jobs = Job::for_each(&self.sources, &remaining)?;
         self.begin(title, &jobs, NVIDIA_EULA)?;
         if remaining.len() < archives.len() {

@@ -91,6 +91,10 @@ impl Sources<'_> {
             _ => self.redist_versions(),
         };
         candidates.retain(|version| request.admits(version) && *version >= Version::new(&FIRST_RELEASE));
+        // The built-in list does not know newer releases, so its silence is no answer.
+        if candidates.is_empty() && request.version().is_none_or(|version| version.major() >= 12) {
+            self.nvidia_document(&root("cuda"))?;
+        }
         let release = |version: &Version| self.manifest("cuda", &version.to_string())?.release(version, platform);
         first_present(candidates.iter().rev(), release, lacks(request, platform))
     }

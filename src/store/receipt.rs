@@ -163,7 +163,9 @@ pub fn hashes_of(component: &str, archives: &[Archive]) -> BTreeSet<String> {
 impl Receipt {
     pub fn read(root: &Path) -> Result<Self> {
         let path = root.join(FILE);
-        let receipt: Self = parse(&path, &fs_err::read(&path)?)?;
+        let json = fs_err::read(&path)
+            .map_err(|cause| if cause.kind() == ErrorKind::NotFound { just_removed(root) } else { cause.into() })?;
+        let receipt: Self = parse(&path, &json)?;
         let is_inside = |name: &String| normal_name(name).as_ref() == Some(name) && !name.is_empty();
         match receipt.files.keys().chain(receipt.pending.keys()).find(|name| !is_inside(name)) {
             Some(name) => Err(damaged(&path, format_args!("it lists `{name}`"))),
@@ -223,6 +225,10 @@ pub(super) fn check_format(path: &Path, json: &[u8], known: u32) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+pub fn just_removed(root: &Path) -> Error {
+    error!("another cudaup has just removed {}", root.display()).hint("run the command again")
 }
 
 fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {

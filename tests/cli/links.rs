@@ -64,7 +64,11 @@ fn scan_finds_the_usual_places_once() {
     let script = "mount --bind ../local /usr/local && mount --bind ../opt /opt && ./cudaup link --scan && ./cudaup link --scan && ./cudaup list";
     let run = sandbox.sh(&format!("unshare -Urm sh -c '{script}'")).ok().says("Found no toolkit that is not linked");
     assert_eq!(
-        run.out.lines().map(|line| line.split_whitespace().next().unwrap()).collect::<Vec<_>>(),
+        run.out
+            .lines()
+            .filter(|line| !line.contains("distro"))
+            .map(|line| line.split_whitespace().next().unwrap())
+            .collect::<Vec<_>>(),
         ["local-11.8", "hpc-12.4", "opt-12.6"]
     );
 }

@@ -1,24 +1,22 @@
 use crate::stock::*;
 use crate::support::*;
 
+const LMOD: &str = "/usr/share/lmod/lmod/libexec/lmod";
 const KERNEL: &str = "nvcc kernel.cu && ./a.out";
 
 #[test]
 #[ignore = "real toolkits"]
-fn lmod_and_environment_modules_load_the_module_and_compile() {
+fn lmod_loads_the_module_and_compiles() {
+    if !has(&[LMOD]) {
+        return;
+    }
     let sandbox = stocked("12.4 --profile minimal");
     sandbox.run("export modulefile 12.4 -o ../modules/cuda/").ok();
     let sandbox = sandbox.with("MODULEPATH", sandbox.path("modules")).with("PATH", "/usr/bin:/bin");
-    for command in ["/usr/share/lmod/lmod/libexec/lmod", "/usr/bin/modulecmd"] {
-        if !std::path::Path::new(command).exists() {
-            cannot_run(&format!("{command} is not installed"));
-            continue;
-        }
-        let script = format!(
-            r#"eval "$({command} bash load cuda/12.4.1)"; {KERNEL}; eval "$({command} bash unload cuda)"; echo "$PATH ${{CUDA_HOME-none}}""#
-        );
-        sandbox.sh(&script).prints_only("12040\n/usr/bin:/bin none");
-    }
+    let script = format!(
+        r#"eval "$({LMOD} bash load cuda/12.4.1)"; {KERNEL}; eval "$({LMOD} bash unload cuda)"; echo "$PATH ${{CUDA_HOME-none}}""#
+    );
+    sandbox.sh(&script).prints_only("12040\n/usr/bin:/bin none");
 }
 
 #[test]

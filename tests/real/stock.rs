@@ -36,6 +36,7 @@ pub fn with_registries(sandbox: &Sandbox) -> Sandbox {
 pub fn online() -> Sandbox {
     let sandbox = with_registries(&Sandbox::new())
         .without("CUDAUP_CONDA_MIRROR")
+        .without("CUDAUP_SYSROOT")
         .without("CUDAUP_HOST_COMPILER")
         .with("CUDAUP_NVIDIA_MIRROR", server::CLOSED);
     sandbox.sh(&format!("cp -r '{REPOSITORY}/tests/real/projects/.' .")).ok();

@@ -15,6 +15,21 @@ use std::process::{Command, Stdio};
 pub const CUDAUP: &str = env!("CARGO_BIN_EXE_cudaup");
 pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 
+/// The system's programs, less a distribution's CUDA and driver tools.
+static SYSTEM_PROGRAMS: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+    let is_nvidias = |program: &PathBuf| ["nvcc", "nvidia-smi"].contains(&cudaup::files::name(program));
+    let (hidden, others): (Vec<_>, Vec<_>) =
+        cudaup::files::children(Path::new("/usr/bin")).into_iter().partition(is_nvidias);
+    if hidden.is_empty() {
+        return "/usr/bin:/bin".into();
+    }
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
+    others
+        .iter()
+        .for_each(|program| std::os::unix::fs::symlink(program, folder.join(program.file_name().unwrap())).unwrap());
+    folder.display().to_string()
+});
+
 /// Both mirrors start as empty folders, so that no test can reach a real server by accident.
 #[derive(Clone)]
 pub struct Sandbox {
@@ -37,7 +52,8 @@ impl Sandbox {
         std::os::unix::fs::symlink(CUDAUP, sandbox.dir("bin").join("cudaup")).unwrap();
         let catalog = sandbox.write("catalog.tsv", "version\tarch\turl\tsha256\tmd5\tsize_bytes\n");
         sandbox
-            .with("PATH", format!("{}/bin:/usr/bin:/bin", sandbox.root.display()))
+            .with("PATH", format!("{}/bin:{}", sandbox.root.display(), *SYSTEM_PROGRAMS))
+            .with("CUDAUP_SYSROOT", sandbox.dir("sys"))
             .with("CUDAUP_HOME", sandbox.path("store"))
             .with("CUDAUP_CATALOG", catalog)
             .with("CUDAUP_HOST_COMPILER", "none")

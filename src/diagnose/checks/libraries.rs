@@ -1,45 +1,30 @@
 //! Loads every CUDA-using package of the Python environment in the loader model, and looks at the result.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
+use super::symbols::SymbolCheck;
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Note, Warning};
 use crate::diagnose::loader::{Found, Loaded, Rule};
 use crate::diagnose::machine::{APPLY, Machine};
-use crate::elf::{Symbols, Unusable};
+use crate::elf::Unusable;
 use crate::environment::library_path::is_cuda_soname;
 use crate::packages::Package;
 use crate::version::Version;
 use crate::{files, text};
 
-const CUDA_SYMBOLS: [&str; 12] = [
-    "cuda",
-    "__cuda",
-    "cublas",
-    "cudnn",
-    "cufft",
-    "curand",
-    "cusolver",
-    "cusparse",
-    "nccl",
-    "nvrtc",
-    "nvJitLink",
-    "__nvJitLink",
-];
-const TORCH_SYMBOLS: [&str; 6] = ["_ZN3c10", "_ZNK3c10", "_ZN2at", "_ZNK2at", "_ZN5torch", "_ZNK5torch"];
-
 struct Survey<'a> {
     machine: &'a Machine<'a>,
     findings: Vec<Finding>,
-    symbols: HashMap<PathBuf, Option<Rc<Symbols>>>,
+    symbols: SymbolCheck<'a>,
     /// The environment's libraries that lose to others, by the command that cures it.
     displaced: BTreeMap<String, (Found, BTreeSet<String>)>,
 }
 
 pub fn check(machine: &Machine) -> Vec<Finding> {
-    let mut survey = Survey { machine, findings: Vec::new(), symbols: HashMap::new(), displaced: BTreeMap::new() };
+    let mut survey =
+        Survey { machine, findings: Vec::new(), symbols: SymbolCheck::new(machine), displaced: BTreeMap::new() };
     machine.packages.iter().for_each(|package| survey.package(package));
     let Survey { mut findings, displaced, .. } = survey;
     for (fix, (found, names)) in displaced {
@@ -52,11 +37,11 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
     findings
 }
 
-fn is_driver(name: &str) -> bool {
+pub(super) fn is_driver(name: &str) -> bool {
     name.starts_with("libcuda.") || name.starts_with("libnvidia-")
 }
 
-fn is_torch(name: &str) -> bool {
+pub(super) fn is_torch(name: &str) -> bool {
     name.starts_with("libc10") || name.starts_with("libtorch")
 }
 
@@ -162,115 +147,16 @@ impl Survey<'_> {
             );
         }
         for loaded in process {
-            self.cuda_symbols(loaded, process);
+            self.findings.extend(self.symbols.cuda(loaded, process));
         }
         if package.name != "torch" {
-            self.torch_symbols(package, process);
+            self.findings.extend(self.symbols.torch(package, process));
         }
-    }
-
-    fn symbols_of(&mut self, path: &Path) -> Option<Rc<Symbols>> {
-        let keep =
-            |name: &[u8]| CUDA_SYMBOLS.iter().chain(&TORCH_SYMBOLS).any(|start| name.starts_with(start.as_bytes()));
-        self.symbols.entry(path.to_owned()).or_insert_with(|| Symbols::read(path, keep).map(Rc::new)).clone()
-    }
-
-    /// The first symbol of these families that `user` needs and no provider has. `None` if any cannot be read.
-    fn unresolved(
-        &mut self,
-        user: &Path,
-        families: &[&str],
-        providers: &[PathBuf],
-    ) -> Option<(String, Option<String>)> {
-        let user = self.symbols_of(user)?;
-        let mut needed: Vec<_> =
-            user.needed.iter().filter(|(name, _)| families.iter().any(|start| name.starts_with(start))).collect();
-        for provider in providers {
-            if !needed.is_empty() {
-                let provider = self.symbols_of(provider)?;
-                needed.retain(|(name, _)| !provider.defined.contains(name));
-            }
-        }
-        needed.first().map(|symbol| (*symbol).clone())
-    }
-
-    fn cuda_symbols(&mut self, user: &Loaded, process: &[Loaded]) -> Option<()> {
-        let machine = self.machine;
-        let direct: Vec<&Loaded> = user
-            .needs
-            .iter()
-            .map(|&position| &process[position])
-            .filter(|need| is_cuda_soname(&need.name) && !is_driver(&need.name))
-            .collect();
-        let location =
-            |loaded: &Loaded| loaded.path().map(Path::to_owned).or_else(|| machine.python_copy(&loaded.name));
-        let mut providers: Vec<PathBuf> = direct.iter().map(|need| location(need)).collect::<Option<_>>()?;
-        providers.first()?;
-        providers.extend(process.iter().filter_map(location));
-        let (symbol, linked_with) = self.unresolved(user.path()?, &CUDA_SYMBOLS, &providers)?;
-        let by_name = |need: &&&Loaded| {
-            symbol
-                .trim_start_matches('_')
-                .to_lowercase()
-                .starts_with(&stem(&need.name)[3..].trim_end_matches("rt").to_lowercase())
-        };
-        let culprit = direct
-            .iter()
-            .find(|need| Some(&need.name) == linked_with.as_ref())
-            .or_else(|| direct.iter().find(by_name))?;
-        let found = culprit.found.clone().or_else(|| Some(Found { path: location(culprit)?, rule: Rule::Path }))?;
-        self.findings.push(
-            Error
-                .finding(
-                    "missing-symbol",
-                    format!(
-                        "{} gets a {} that is too old for it, from {}",
-                        user.name,
-                        culprit.name,
-                        found.path.parent()?.display()
-                    ),
-                )
-                .evidence(format!("{} lacks {symbol}; chosen by {}", found.path.display(), found.rule))
-                .fix(get_rid_of(machine, &found)),
-        );
-        Some(())
-    }
-
-    /// Extensions find PyTorch's libraries loaded already, so they are checked against `torch/lib`.
-    fn torch_symbols(&mut self, package: &Package, process: &[Loaded]) -> Option<()> {
-        let (torch, extension) = (self.machine.package("torch")?, process.first()?);
-        let is_module = |loaded: &&Loaded| {
-            loaded.name.contains(".cpython-") || loaded.name.contains(".abi3.") || loaded.name.starts_with('_')
-        };
-        Some(extension).filter(is_module)?.elf.as_ref()?.needed.iter().find(|name| is_torch(name))?;
-        let mut providers: Vec<PathBuf> = files::children(&torch.site.join("torch/lib"))
-            .into_iter()
-            .filter(|file| is_torch(files::name(file)))
-            .collect();
-        providers.first()?;
-        providers.extend(process.iter().skip(1).filter_map(|loaded| Some(loaded.path()?.to_owned())));
-        let (symbol, _) = self.unresolved(extension.path()?, &TORCH_SYMBOLS, &providers)?;
-        self.findings.push(
-            Error
-                .finding(
-                    "torch-extension-abi",
-                    format!(
-                        "{} was built for another PyTorch than {}; the toolkit is not at fault",
-                        package.name, torch.version
-                    ),
-                )
-                .evidence(format!("{} needs {symbol}", extension.path()?.display()))
-                .fix(format!(
-                    "pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation {}",
-                    text::typed(&package.name)
-                )),
-        );
-        Some(())
     }
 }
 
 /// `libcublas` for `libcublas.so.12`.
-fn stem(soname: &str) -> &str {
+pub(super) fn stem(soname: &str) -> &str {
     soname.split(".so").next().unwrap_or(soname)
 }
 

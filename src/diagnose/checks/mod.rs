@@ -5,6 +5,7 @@ mod driver;
 mod frameworks;
 pub mod libraries;
 pub mod setup;
+mod symbols;
 mod toolkits;
 
 use super::Finding;

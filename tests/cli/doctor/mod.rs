@@ -17,7 +17,7 @@ pub const SITE: &str = "venv/lib/python3.11/site-packages";
 /// A machine with an empty `/proc` and `/sys`, and an empty virtualenv.
 pub fn machine() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.with("CUDAUP_SYSROOT", sandbox.dir("sys")).with("VIRTUAL_ENV", sandbox.venv("venv", &[]))
+    sandbox.with("VIRTUAL_ENV", sandbox.venv("venv", &[]))
 }
 
 impl Sandbox {
