@@ -55,8 +55,9 @@ fn compose_hadolint_and_actionlint_accept_the_files() {
         .prints("nvidia/cuda:12.4.1-devel")
         .prints("cudaup use 10.2")
         .prints("- gpu");
-    // Ubuntu keeps no old versions to pin, and one loop splits a list on purpose.
-    sandbox.sh("for version in 12.4 10.2; do cudaup export dockerfile $version | hadolint --ignore DL3008 --ignore SC2086 --ignore DL3059 --no-color -; done").ok();
+    // Ubuntu keeps no old versions to pin, one loop splits a list on purpose, and hadolint takes
+    // `SHELL`, which runs sh through cudaup, for a shell that it does not know.
+    sandbox.sh("for version in 12.4 10.2; do cudaup export dockerfile $version | hadolint --ignore DL3008 --ignore SC2086 --ignore SC1008 --ignore DL3059 --no-color -; done").ok();
     sandbox.at(REPOSITORY).sh("actionlint").ok();
 }
 
