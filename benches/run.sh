@@ -75,34 +75,43 @@ bench_conda() {
 
 # The median milliseconds of the first command, less those of the second if there is one.
 milliseconds() {
-    hyperfine -N --warmup 50 --runs 1000 --export-json "$work/times.json" "$@" >/dev/null 2>&1
+    hyperfine -N --warmup 10 --runs 40 --export-json "$work/times.json" "$@" >/dev/null 2>&1
     jq '(.results[0].median - (.results[1].median // 0)) * 1000' "$work/times.json"
 }
 
+median() {
+    jq -s 'sort | .[length / 2 | floor]' "$work/$1.ms"
+}
+
+# Short rounds that take turns, because a machine's speed drifts by more than the times that are compared.
+# The baselines always run at the top of the project.
 time_shim_and_hook() {
-    local shim hook
-    shim=$(milliseconds "$CUDAUP_HOME/shims/nvcc" "$CUDAUP_HOME/toolkits/12.4.1/bin/nvcc")
-    # The call that the hook makes, which passes LD_LIBRARY_PATH as an argument.
-    hook=$(eval "$("$cudaup" hook-refresh sh)" && call="$cudaup hook-refresh sh '' $LD_LIBRARY_PATH" && LD_LIBRARY_PATH='' milliseconds "$call")
-    row "Time that a shim adds$1" "rustup's proxy" "$proxy" "$shim" ms
-    row "A prompt where nothing changed$1" "direnv export bash" "$direnv" "$hook" ms
+    rm -f "$work"/*.ms
+    for _ in $(seq 25); do
+        (cd "$project" && milliseconds "$(type -P cargo) --version" "$(rustup which cargo) --version") >>"$work/proxy.ms"
+        milliseconds "$CUDAUP_HOME/shims/nvcc" "$CUDAUP_HOME/toolkits/12.4.1/bin/nvcc" >>"$work/shim.ms"
+        (cd "$project" && eval "$(direnv export bash 2>/dev/null)" && milliseconds "direnv export bash") >>"$work/direnv.ms"
+        # The call that the hook makes, which passes LD_LIBRARY_PATH as an argument.
+        (eval "$("$cudaup" hook-refresh sh)" && call="$cudaup hook-refresh sh '' $LD_LIBRARY_PATH" && LD_LIBRARY_PATH='' milliseconds "$call") >>"$work/hook.ms"
+    done
+    row "Time that a shim adds$1" "rustup's proxy" "$(median proxy)" "$(median shim)" ms
+    row "A prompt where nothing changed$1" "direnv export bash" "$(median direnv)" "$(median hook)" ms
 }
 
 bench_shim() (
-    rm -rf "$work/out" && mkdir -p "$work/out/project" && cd "$work/out/project"
+    project=$work/out/project
+    rm -rf "$work/out" && mkdir -p "$project" && cd "$project"
     "$cudaup" use 12.4 --profile minimal 2>/dev/null
     # A target that does nothing, so that the difference is not lost in its own time.
     cp --remove-destination "$(type -P true)" "$CUDAUP_HOME/toolkits/12.4.1/bin/nvcc"
-    proxy=$(milliseconds "$(type -P cargo) --version" "$(rustup which cargo) --version")
     export XDG_DATA_HOME=$work/out/data
     echo 'export A=1' >.envrc && direnv allow
-    direnv=$(eval "$(direnv export bash 2>/dev/null)" && milliseconds "direnv export bash")
-    time_shim_and_hook ""
+    sync && time_shim_and_hook ""
 
     for minor in $(seq 49); do cp -al "$CUDAUP_HOME/toolkits/12.4.1" "$CUDAUP_HOME/toolkits/11.$minor.0"; done
     mkdir -p .venv/lib/python3.11/site-packages/{package{1..500},nvidia/wheel{1..12}/lib} && touch .venv/pyvenv.cfg
     mkdir -p "$(seq -s / 40)" && cd "$(seq -s / 40)"
-    time_shim_and_hook ", crowded"
+    sync && time_shim_and_hook ", crowded"
 )
 
 bench_ranges() {
