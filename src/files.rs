@@ -68,6 +68,24 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// The ancestors of the absolute path `start`, itself included and nearest first, that have an entry called `name`.
+pub fn ancestors_with<'a>(start: &'a Path, name: &str) -> impl Iterator<Item = &'a Path> {
+    use rustix::fs::{AtFlags, Mode, OFlags, open, statat};
+    // Looking from a folder at most this far up keeps the cost linear in the depth, at every prompt.
+    const STRIDE: usize = 8;
+    let mut anchor = None;
+    start.ancestors().enumerate().filter_map(move |(height, folder)| {
+        if height % STRIDE == 0 {
+            let top = folder.ancestors().take(STRIDE).last()?;
+            anchor =
+                open(top, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok().map(|fd| (top.as_os_str().len(), fd));
+        }
+        let (length, top) = anchor.as_ref()?;
+        let below = [b"./", &folder.as_os_str().as_encoded_bytes()[*length..], b"/", name.as_bytes()].concat();
+        statat(top, below, AtFlags::SYMLINK_NOFOLLOW).is_ok().then_some(folder)
+    })
+}
+
 /// The last part of a path; empty if it is not text.
 pub fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()

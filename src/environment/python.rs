@@ -26,7 +26,8 @@ impl PythonEnv {
         };
         let of_project = || {
             let within = |folder: &&Path| project.map_or(Some(*folder) == cwd, |project| folder.starts_with(project));
-            cwd?.ancestors().take_while(within).find_map(|folder| at(&folder.join(".venv"), "the project's .venv"))
+            let mut folders = files::ancestors_with(cwd?, ".venv").take_while(within);
+            folders.find_map(|folder| at(&folder.join(".venv"), "the project's .venv"))
         };
         // conda activates `base` in every shell, which says nothing about the project.
         let conda_is_base = vars.get("CONDA_DEFAULT_ENV").is_some_and(|name| name == "base");

@@ -20,7 +20,7 @@ pub struct Project {
 impl Project {
     /// The folder of the nearest pin.
     pub fn locate(start: &Path) -> Option<&Path> {
-        start.ancestors().find(|folder| folder.join(pin::FILE).symlink_metadata().is_ok())
+        crate::files::ancestors_with(start, pin::FILE).next()
     }
 
     pub fn read(folder: &Path) -> Result<Self> {

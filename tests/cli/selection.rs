@@ -28,6 +28,17 @@ fn argument_beats_variable_beats_pin_beats_default() {
 }
 
 #[test]
+fn the_nearest_pin_is_found_from_any_depth() {
+    let sandbox = two_toolkits().project("work", "12.4");
+    sandbox.project(&format!("work{}", "/a".repeat(11)), "11.8");
+    for depth in 0..30 {
+        let chosen = sandbox.at(format!("work{}", "/a".repeat(depth))).run("show --json").json();
+        assert_eq!(chosen["chosen_by"], "pin", "{depth}");
+        assert_eq!(chosen["toolkit"]["version"], if depth < 11 { "12.4.1" } else { "11.8.0" }, "{depth}");
+    }
+}
+
+#[test]
 fn a_pin_reads_alike_however_it_was_saved() {
     let sandbox = two_toolkits();
     let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<_>>();
