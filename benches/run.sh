@@ -121,21 +121,25 @@ bench_ranges() {
     row "Runfile at 30 MiB/s a connection" "curl, download only" "$theirs" "$ours" s
 }
 
-# The same payload once and ten times over, in a runfile with appended archives.
-bench_memory() {
-    local size once tenfold
-    size=$(grep -am1 '^filesizes=' "$mirror/$runfile" | tr -dc 0-9)
-    for count in 1 10; do
-        printf '#!/bin/sh\nskip="3"\nfilesizes="%s"\n' "$(for _ in $(seq "$count"); do printf '%s ' "$size"; done)" >"$work/$count.run"
-        for _ in $(seq "$count"); do tail -c "$size" "$mirror/$runfile"; done >>"$work/$count.run"
-    done
-    once=$(runs=1 measure "'$cudaup' install --from $url/work/1.run --profile minimal")
-    tenfold=$(runs=1 measure "'$cudaup' install --from $url/work/10.run --profile minimal")
-    rm "$work"/{1,10}.run
-    row "A runfile ten times the size" "cudaup on the usual size" "$once" "$tenfold" s
+# The peak MB of installing a runfile that is made of these payloads.
+peak_of() {
+    { printf '#!/bin/sh\nskip="3"\nfilesizes="%s"\n' "$(stat --printf '%s ' "$@")" && cat "$@"; } >"$work/r.run"
+    runs=1 measure "'$cudaup' install --from $url/work/r.run --profile minimal" | cut -d ' ' -f 2
+    rm "$work/r.run"
 }
 
-printf '| Work | Baseline | Its time | cudaup | Ratio |\n|---|---|---|---|---|\n'
+bench_memory() {
+    local once more_bytes more_files
+    tail -c "$(grep -am1 '^filesizes=' "$mirror/$runfile" | tr -dc 0-9)" "$mirror/$runfile" >"$work/toolkit.gz"
+    tar -C "$work" -c --transform 's,.*,builds/libcublas/padding,' toolkit.gz | igzip -1 >"$work/padding.gz"
+    once=$(peak_of "$work/toolkit.gz")
+    more_bytes=$(peak_of "$work/toolkit.gz" "$work/padding.gz"{,,,,,,,,})
+    more_files=$(peak_of "$work/toolkit.gz"{,,,,,,,,,})
+    row "Peak memory, ten times the bytes" "cudaup on the usual runfile" "$once" "$more_bytes" MB
+    row "Peak memory, ten times the bytes and files" "cudaup on the usual runfile" "$once" "$more_files" MB
+}
+
+printf '| Work | Baseline | Its result | cudaup | Ratio |\n|---|---|---|---|---|\n'
 for name; do
     "bench_$name"
 done
