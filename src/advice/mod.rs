@@ -1,6 +1,7 @@
 //! Works backwards from frameworks, driver and GPUs to one toolkit.
 
 pub mod builds;
+mod marker;
 pub mod project_files;
 pub mod requirement;
 
@@ -62,8 +63,12 @@ pub fn suggest(requirements: &[Requirement], hardware: &Hardware) -> Result<Answ
     reasons.extend(hardware_reasons(hardware, &cuda));
     if requirements.is_empty() {
         reasons.push(format!(
-            "no framework sets a bound, so this is the newest toolkit that fits{}",
-            if reasons.is_empty() { " any machine; --driver and --gpu describe one" } else { "" }
+            "no framework sets a bound, so this is the newest toolkit{}",
+            if reasons.is_empty() {
+                "; no GPU is known, so describe yours with --driver and --gpu"
+            } else {
+                " that fits"
+            }
         ));
     }
     let cudnn = builds.iter().filter_map(|build| build.cudnn.clone()).max();

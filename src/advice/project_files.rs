@@ -4,6 +4,7 @@ use std::path::Path;
 
 use toml::Value;
 
+use super::marker;
 use super::requirement::{Framework, Requirement, named_build};
 use crate::environment::python::PythonEnv;
 use crate::error::{Result, error};
@@ -46,14 +47,18 @@ pub fn of_packages(packages: &[Package], python: &PythonEnv) -> Vec<Requirement>
     merged(packages.iter().filter_map(requirement).collect())
 }
 
-/// One requirement for each framework: JAX comes as several packages, and a lock can hold several builds.
+/// One requirement for each framework: JAX comes as several packages, and a file can name one twice.
+/// Those that exclude each other are alternatives, as for two Pythons, and the newest counts.
 pub fn merged(mut all: Vec<Requirement>) -> Vec<Requirement> {
     all.sort_by_key(|requirement| {
-        (requirement.framework as u8, requirement.cpu_only, std::cmp::Reverse(requirement.cuda.clone()))
+        let newest_first = std::cmp::Reverse((requirement.cuda.clone(), requirement.pinned().cloned()));
+        (requirement.framework as u8, requirement.cpu_only, newest_first)
     });
     all.dedup_by(|later, kept| {
-        if later.framework == kept.framework && kept.specifiers.is_empty() {
-            kept.specifiers.clone_from(&later.specifiers);
+        let narrows =
+            later.framework == kept.framework && (later.cpu_only == kept.cpu_only || kept.specifiers.is_empty());
+        if let Some(both) = narrows.then(|| kept.and(later)).flatten() {
+            *kept = both;
         }
         later.framework == kept.framework
     });
@@ -98,15 +103,20 @@ fn of_lines(path: &Path, text: &str, depth: u32) -> Result<Vec<Requirement>> {
         .map(|line| line.split(" #").next().unwrap_or_default().trim())
         .filter(|line| !line.starts_with('#'));
     let (mut found, mut index, mut runtime, mut cpu_only) = (Vec::new(), None, None, false);
+    let mut constraints: Vec<Requirement> = Vec::new();
     for line in lines {
         let lower = line.to_lowercase().replace('_', "-");
         let version = || {
             Version::leading(lower.split_once(['=', ' '])?.1.trim_start_matches(['=', ' ']))
                 .map(|version| version.series())
         };
-        match line.strip_prefix("-r").or(line.strip_prefix("--requirement")) {
-            Some(file) if depth < MAX_INCLUDES => {
-                found.extend(of_file(&path.with_file_name(file.trim_start_matches([' ', '='])), depth + 1)?)
+        let include = ["-r", "--requirement", "-c", "--constraint"]
+            .into_iter()
+            .find_map(|flag| Some((flag.contains('c'), line.strip_prefix(flag)?.trim_start_matches([' ', '=']))));
+        match include {
+            Some((is_constraint, file)) if depth < MAX_INCLUDES => {
+                let list = if is_constraint { &mut constraints } else { &mut found };
+                list.extend(of_file(&path.with_file_name(file), depth + 1)?)
             }
             _ if line.starts_with('-') => {
                 index = index.or(named_build(&lower).filter(|_| lower.contains("/whl/")));
@@ -122,6 +132,8 @@ fn of_lines(path: &Path, text: &str, depth: u32) -> Result<Vec<Requirement>> {
             _ => found.extend(Requirement::parse(line)),
         }
     }
+    constraints.retain(|constraint| found.iter().any(|wanted| wanted.framework == constraint.framework));
+    found.append(&mut constraints);
     for requirement in found.iter_mut().filter(|requirement| requirement.cuda.is_none()) {
         if requirement.framework == Framework::Torch {
             (requirement.cuda, requirement.cpu_only) =
@@ -167,7 +179,11 @@ fn of_uv_lock(lock: &Value) -> Vec<Requirement> {
         requirement.extras.extend(has_wheels.then(|| "with-cuda".into()));
         Some(requirement)
     };
-    packages.iter().filter_map(requirement).collect()
+    let is_for_here = |package: &&Value| {
+        let markers = items(package.get("resolution-markers"));
+        markers.is_empty() || markers.iter().filter_map(|marker| marker.as_str()).any(marker::may_hold)
+    };
+    packages.iter().copied().filter(is_for_here).filter_map(|package| requirement(&package)).collect()
 }
 
 fn of_pyproject(project: &Value) -> Vec<Requirement> {
@@ -179,9 +195,12 @@ fn of_pyproject(project: &Value) -> Vec<Requirement> {
         .into_iter()
         .chain(groups)
         .filter_map(|line| Some(line.as_str()?.to_owned()));
-    let poetry = tables("tool.poetry.dependencies").map(|(name, wish)| {
+    let wishes = tables("tool.poetry.dependencies")
+        .flat_map(|(name, wishes)| items(Some(wishes)).into_iter().map(move |wish| (name, wish)));
+    let poetry = wishes.filter(|(_, wish)| matches!(text_at(wish, "platform"), "" | "linux")).map(|(name, wish)| {
         let extras: Vec<&str> = items(wish.get("extras")).into_iter().filter_map(Value::as_str).collect();
-        format!("{name}[{}] {}", extras.join(","), wish.as_str().unwrap_or(text_at(wish, "version")))
+        let version = wish.as_str().unwrap_or(text_at(wish, "version"));
+        format!("{name}[{}] {version}; {}", extras.join(","), text_at(wish, "markers"))
     });
     let mut found: Vec<Requirement> = standard.chain(poetry).filter_map(|line| Requirement::parse(&line)).collect();
 

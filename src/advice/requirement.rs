@@ -47,9 +47,10 @@ pub struct Requirement {
 }
 
 impl Requirement {
-    /// `None` for a package that has nothing to do with CUDA.
+    /// `None` for a package that has nothing to do with CUDA, or a line for another platform.
     pub fn parse(line: &str) -> Option<Self> {
-        let line = line.split(';').next()?.trim().trim_matches(['"', '\'']).to_lowercase().replace("%2b", "+");
+        let (line, marker) = line.split_once(';').unwrap_or((line, ""));
+        let line = line.trim().trim_matches(['"', '\'']).to_lowercase().replace("%2b", "+");
         let line = match line
             .rsplit('/')
             .next()
@@ -68,14 +69,9 @@ impl Requirement {
         let cpu_only = rest.contains("+cpu")
             || rest.contains("+rocm")
             || extras.iter().any(|extra| extra == "cpu" || extra == "tpu");
-        Some(Self {
-            framework: Framework::of(&name)?,
-            specifiers: specifiers(&rest),
-            extras,
-            cuda,
-            cpu_only,
-            origin: None,
-        })
+        let framework = Framework::of(&name)?;
+        let applies = super::marker::may_hold(marker.split(" --").next()?);
+        applies.then(|| Self { framework, specifiers: specifiers(&rest), extras, cuda, cpu_only, origin: None })
     }
 
     /// The version if just one, or one series, is asked for.
@@ -95,6 +91,18 @@ impl Requirement {
             "<" => padded(first) < padded(version),
             _ => true,
         })
+    }
+
+    /// Both requirements on one framework at once; `None` if no version meets both.
+    pub fn and(&self, other: &Self) -> Option<Self> {
+        let mut both = self.clone();
+        both.specifiers
+            .extend(other.specifiers.iter().filter(|specifier| !self.specifiers.contains(specifier)).cloned());
+        both.extras.extend(other.extras.iter().filter(|extra| !self.extras.contains(extra)).cloned());
+        // If any version fits, one at a bound does.
+        let bounds = both.specifiers.iter().flat_map(|(_, version)| [version.clone(), version.series()]);
+        let is_met = bounds.chain([Version::new(&[0])]).any(|version| both.admits(&version, &version));
+        is_met.then_some(both)
     }
 
     pub fn has_extra(&self, test: impl Fn(&str) -> bool) -> bool {

@@ -67,6 +67,9 @@ pub fn answer(context: &Context, typed: &[String], hardware: &HardwareFlags) -> 
         let known = ["torch", "tensorflow", "jax", "onnxruntime-gpu", "cupy-cuda12x", "paddlepaddle-gpu"];
         let name = typed.split(['=', '<', '>', '[', '~']).next().unwrap_or(typed);
         match Requirement::parse(typed) {
+            None if typed.split(';').next().and_then(Requirement::parse).is_some() => {
+                Err(error!("`{}` is for another platform", text::excerpt(typed)).hint("leave out the part after `;`"))
+            }
             None => Err(error!("`{}` is not a framework that cudaup knows", text::excerpt(name))
                 .hint(text::did_you_mean(name, known))),
             Some(found) if found.specifiers.is_empty() && typed.contains(['=', '<', '>']) => {
@@ -84,7 +87,19 @@ pub fn answer(context: &Context, typed: &[String], hardware: &HardwareFlags) -> 
                 .filter(|_| here.is_empty())
                 .map_or(Ok(here), |folder| project_files::find(folder, None))?
         }
-        _ => typed.iter().map(parse).collect::<Result<_>>()?,
+        _ => typed.iter().map(parse).try_fold(Vec::new(), |earlier, next| with(earlier, next?))?,
     };
     advice::suggest(&requirements, &hardware.described()?.unwrap_or_else(|| Driver::probe(&context.vars)).hardware())
+}
+
+/// A framework that is named twice has to meet both.
+fn with(mut earlier: Vec<Requirement>, next: Requirement) -> Result<Vec<Requirement>> {
+    match earlier.iter_mut().find(|same| same.framework == next.framework) {
+        Some(same) => {
+            let both = same.and(&next).ok_or_else(|| error!("{same} and {next} conflict").hint("keep one of them"))?;
+            *same = Requirement { cuda: both.cuda.clone().or(next.cuda), ..both };
+        }
+        None => earlier.push(next),
+    }
+    Ok(earlier)
 }

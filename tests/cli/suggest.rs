@@ -123,3 +123,29 @@ fn use_auto_applies_the_answer_with_libraries_and_cudnn() {
     sandbox.write("other/requirements.txt", "tensorflow[and-cuda]==2.15");
     sandbox.at("other").sh("cudaup use --auto; cat cudaup.toml").prints_only("profile = \"libraries\"");
 }
+
+#[test]
+fn a_framework_that_is_named_twice_counts_once_and_other_platforms_not_at_all() {
+    let package = |version: &str, marker: &str| {
+        format!("[[package]]\nname = \"torch\"\nversion = \"{version}\"\nresolution-markers = [\"{marker}\"]\n")
+    };
+    let cases = [
+        ("requirements.txt", "torch==2.7.0 ; platform_system == 'Darwin' \\\n --hash=sha256:0\ntorch==2.1.0 ; os_name != 'nt'".into()),
+        ("requirements.txt", "torch==1.13 ; python_version < '3.8'\ntorch==2.1 ; python_version >= '3.8'".into()),
+        ("requirements.txt", format!("torch==2.1 ; {}", "(".repeat(100_000))),
+        ("requirements.txt", "torch>=2.0\ntorch<2.2".into()),
+        ("requirements.txt", "-c constraints.txt\ntorch".into()),
+        ("uv.lock", package("2.7.0", "sys_platform == 'win32'") + &package("2.1.0", "sys_platform != 'win32'")),
+        ("pyproject.toml", "[tool.poetry.dependencies]\ntorch = [{ version = '2.7.0', platform = 'darwin' }, { version = '2.6.0', markers = \"os_name == 'nt'\" }, { version = '2.1.0' }]".into()),
+    ];
+    for (name, content) in cases {
+        let sandbox = Sandbox::new();
+        sandbox.write("work/constraints.txt", "torch==2.1.0\ntensorflow==2.5");
+        sandbox.write(format!("work/{name}"), &content);
+        sandbox.run("suggest").ok().prints("CUDA 12.1").prints("\"torch==2.1.").never("tensorflow");
+    }
+    let sandbox = Sandbox::new();
+    let pip = sandbox.run("suggest --json torch>=2.0 torch<2.2").ok().json()["pip"].clone();
+    assert!(pip.as_array().unwrap().len() == 1 && pip[0].as_str().unwrap().contains("torch==2.1."), "{pip}");
+    sandbox.refuses("suggest torch==2.1 torch>=2.4", "torch==2.1 and torch>=2.4 conflict");
+}
