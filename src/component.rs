@@ -85,6 +85,11 @@ impl Wanted {
         name == WHOLE || profile_of(name) <= self.profile || self.implied.contains(name)
     }
 
+    /// A named component that cudaup's table lacks. It may be new, but is not worth fetching a runfile to find out.
+    pub fn doubtful(&self) -> Option<&str> {
+        self.named.iter().map(String::as_str).find(|name| !known().contains(name))
+    }
+
     /// A named component that a release with these `offered` parts does not have.
     pub fn lacking(&self, offered: &BTreeSet<String>) -> Option<&str> {
         let inside_another = |name: &str| matches!(name, "crt" | "nvvm" | "nvptxcompiler" | "culibos" | "cccl");
@@ -122,7 +127,7 @@ pub fn canonical(name: &str) -> String {
 /// Reads a name that a user typed. One that resembles no known component may be newer than this table.
 pub fn parse(typed: &str) -> Result<String> {
     let name = canonical(typed);
-    if is_driver_part(&name) {
+    if name == "driver" || is_driver_part(&name) {
         return Err(error!("`{typed}` is part of the driver, which cudaup never installs")
             .hint("the driver comes from your distribution or your administrator"));
     }

@@ -167,6 +167,8 @@ impl FromStr for Request {
             (Some(version), Some(copy)) if is_name(copy) => Ok(Self::Copy(version, copy.to_owned())),
             _ if word == "latest" => Ok(Self::Latest),
             _ if word == "system" => Ok(Self::System),
+            _ if word.ends_with(".run") => Err(error!("that is a runfile, not a CUDA version")
+                .hint("install it with `cudaup install --from FILE_OR_URL`")),
             _ if is_name(&word) => Ok(Self::Linked(word)),
             _ if word.contains('/') => Err(error!("`{}` is a path, not a CUDA version", text::excerpt(typed.trim()))
                 .hint("give that toolkit a name with `cudaup link NAME PATH`, then use the name")),

@@ -6,7 +6,7 @@ use crate::download::Location;
 use crate::error::{Result, error};
 use crate::settings::{self, KEYS, Setting, Settings};
 use crate::vars::Vars;
-use crate::{toml_file, ui};
+use crate::{text, toml_file, ui};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -60,8 +60,14 @@ pub fn run(vars: Vars, command: Command) -> Result<()> {
             if key.name.ends_with("-mirror") {
                 Location::parse(value.as_ref())?;
             }
+            let store = || Some(Settings::load(&vars).ok()?.store);
+            let former = store().filter(|former| former.join("store.json").exists());
             settings::write(&file, key.name, Some(&value))?;
             ui::say!("Set {} in {}", key.name, file.display());
+            if let Some((former, new)) = former.zip(store()).filter(|(former, new)| former != new) {
+                let (former, new) = (text::typed(former), text::typed(new));
+                ui::say!("What is installed stays behind. To bring it along: mv -T {former} {new} && cudaup setup");
+            }
             if let Some(variable) = key.variable.filter(|variable| vars.get(variable).is_some()) {
                 ui::warning!("{variable} is set, and wins over that file");
             }

@@ -138,7 +138,7 @@ pub fn provide(installer: &Installer, asked: &Asked, supplied: Option<&Supplied>
         .and_then(|project| project.lock.as_ref())
         .and(installer.staleness(asked, asked.locked())?)
     {
-        ui::warning!("cudaup.lock lacks {lack}; `cudaup lock {}` adds it", asked.request);
+        ui::warning!("cudaup.lock lacks {lack}; `{}` adds it", installer.lock_command(asked));
     }
     let is_first = context.store.contents(Shelf::Toolkits).next().is_none();
     let outcome = match supplied {
@@ -158,7 +158,9 @@ pub fn provide(installer: &Installer, asked: &Asked, supplied: Option<&Supplied>
     for request in asked.libraries() {
         installer.library(request, &outcome.version, asked.locked())?;
     }
-    if let Some(toolkit) = &outcome.toolkit {
+    if installer.options.dry_run {
+        installer.foresee_host_compiler(&outcome.version, asked)?;
+    } else if let Some(toolkit) = &outcome.toolkit {
         installer.host_compiler(toolkit, asked, intent == Intent::Install)?;
     }
     Ok(outcome)

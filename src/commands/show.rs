@@ -58,6 +58,10 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             text::join(names.keys())
         };
         row("Components", list);
+        let missing = selection.missing_components();
+        if !missing.is_empty() {
+            row("", format!("cudaup.toml also asks for {}; run `cudaup install`", text::summary(missing)));
+        }
     }
     for (request, installed) in &selection.libraries {
         let Some(installed) = installed else {
@@ -100,6 +104,7 @@ fn as_json(selection: &Selection, inputs: Option<&Inputs>) -> Value {
         "pin": if let Reason::Pin(path) = &asked.reason { json_path(path) } else { Value::Null },
         "locked": asked.locked().is_some(),
         "toolkit": selection.toolkit.as_ref().map(describe),
+        "missing_components": selection.missing_components(),
         "libraries": selection.libraries.iter().map(library).collect::<Vec<_>>(),
         "host_compiler": compiler.map(|compiler| json!({"name": compiler.description, "path": json_path(&compiler.cxx), "reason": compiler.reason})),
         "library_path": inputs.map(|inputs| &inputs.library_path).map(|decision| json!({

@@ -89,6 +89,10 @@ fn find(context: &Context, typed: &str) -> Result<Vec<Target>> {
             fitting.filter(|installed| installed.fits_host()).map(|installed| Target::Prefix(installed.root)).collect();
         return if targets.is_empty() { Err(absent(&library)) } else { Ok(targets) };
     }
+    if typed.starts_with("gcc@") {
+        return Err(error!("{} is a host compiler, which toolkits share", text::excerpt(typed))
+            .hint("`cudaup prune` removes those that no toolkit uses"));
+    }
     let request = request?;
     // By name, so that a toolkit whose receipt is damaged can still go.
     let mut roots = files::children(&store.shelf(Shelf::Toolkits));

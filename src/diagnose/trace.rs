@@ -50,8 +50,10 @@ impl Trace {
             }),
         };
         let root = root.ok_or_else(|| {
-            error!("{name} is not a file, and the loader would not find it")
-                .hint("give a path, or a soname such as libcudart.so.12")
+            error!("{name} is not a file, and the loader would not find it").hint(match is_cuda_soname(&name) {
+                true => format!("to see it with the selected toolkit, run `cudaup exec -- cudaup trace {name}`"),
+                false => "give a path, or a soname such as libcudart.so.12".into(),
+            })
         })?;
         if loader.elf(&root.path).is_err() {
             return Err(error!("{} is not an intact ELF file for this machine", root.path.display())

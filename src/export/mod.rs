@@ -11,6 +11,7 @@ use crate::error::{Result, error};
 use crate::library::LibraryRequest;
 use crate::selection::{self, Asked};
 use crate::version::{Request, Version};
+use crate::{compat, ui};
 
 /// What a project asks for, in terms that mean the same on another machine.
 pub struct Needs {
@@ -33,6 +34,11 @@ impl Needs {
                 })?
             }
         };
+        let known = compat::all_series();
+        if !known.iter().any(|series| cuda.starts_with(series) || series.starts_with(&cuda)) {
+            let nearest = cuda.nearest(&known).map(|nearest| format!("; the nearest is {nearest}")).unwrap_or_default();
+            ui::warning!("cudaup knows no CUDA {cuda}, so the export may name what does not exist{nearest}");
+        }
         let manifest = asked.project.as_ref().map(|project| project.manifest.clone()).unwrap_or_default();
         let usual = if manifest.components.is_empty() { Profile::Full } else { Profile::Minimal };
         let wanted = Wanted::new(

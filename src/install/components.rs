@@ -22,21 +22,24 @@ impl Installer<'_> {
         wanted: &Wanted,
         locked: Option<&LockedToolkit>,
     ) -> Result<Installed> {
-        if missing(&installed.header, wanted).is_empty() {
+        if installed.header.missing(wanted).is_empty() {
             return Ok(installed.clone());
         }
         let _lock = (!self.options.dry_run).then(|| self.store().lock_prefix(&installed.root)).transpose()?;
         let mut installed = self.reopen(&installed.root)?;
+        let mut archives = Vec::new();
         if let Some(locked) = locked {
             let is_new = |name: &str| wanted.includes(name) && !installed.header.components.contains_key(name);
-            let archives = self.locked_archives(&locked.archives, &locked.version, is_new)?;
-            if !archives.is_empty() && !missing(&installed.header, wanted).is_empty() {
+            archives = self.locked_archives(&locked.archives, &locked.version, is_new)?;
+            if !archives.is_empty() && !installed.header.missing(wanted).is_empty() {
                 installed = self.extend(&installed, &archives, wanted, None)?;
             }
         }
         let Header { version, source: own, .. } = &installed.header;
-        let lacking = missing(&installed.header, wanted);
-        if lacking.is_empty() || (self.options.dry_run && locked.is_some()) {
+        let planned = if self.options.dry_run { components_in(&archives) } else { Default::default() };
+        let mut lacking = installed.header.missing(wanted);
+        lacking.retain(|name| !planned.contains(&**name) && !planned.contains(WHOLE));
+        if lacking.is_empty() {
             return Ok(installed);
         }
         let mut order = self.sources.order(false)?;
@@ -45,13 +48,12 @@ impl Installer<'_> {
             let release =
                 self.sources.release(source, &Request::Version(version.clone()), installed.header.platform)?;
             // The runfile was read before, so there is no need to fetch it again to learn what it lacks.
-            if let Some(name) =
-                wanted.lacking(&installed.header.offered).filter(|_| source == Source::Runfile && source == *own)
-            {
+            let absent = if source == *own { wanted.lacking(&installed.header.offered) } else { wanted.doubtful() };
+            if let Some(name) = absent.filter(|_| source == Source::Runfile) {
                 return Err(no_component(version, name));
             }
             let archives = choose(&release, wanted, |name| {
-                !lacking.iter().any(|lack| lack == name) && has(&installed.header, name)
+                !lacking.iter().any(|lack| lack == name) && (installed.header.has(name) || planned.contains(name))
             })?;
             self.extend(&installed, &archives, wanted, Some(&release))
         })
@@ -66,7 +68,7 @@ impl Installer<'_> {
     ) -> Result<Installed> {
         let names =
             archives.iter().any(|archive| archive.component != WHOLE).then(|| text::summary(components_in(archives)));
-        let names = names.unwrap_or_else(|| text::summary(missing(&installed.header, wanted)));
+        let names = names.unwrap_or_else(|| text::summary(installed.header.missing(wanted)));
         let title = format!(
             "{names} into CUDA {} from {}",
             installed.name(),
@@ -112,13 +114,4 @@ impl Installer<'_> {
         prefix::finish(&mut draft)?;
         draft.commit()
     }
-}
-
-fn has(header: &Header, name: &str) -> bool {
-    header.components.contains_key(name) || header.components.contains_key(WHOLE)
-}
-
-pub(super) fn missing(header: &Header, wanted: &Wanted) -> Vec<String> {
-    let offered = header.offered.iter().map(String::as_str).filter(|name| wanted.includes(name));
-    offered.chain(wanted.lacking(&header.offered)).filter(|name| !has(header, name)).map(Into::into).collect()
 }

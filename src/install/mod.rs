@@ -99,9 +99,16 @@ impl<'a> Installer<'a> {
         })?;
         match self.staleness(asked, asked.locked())? {
             Some(lack) => Err(error!("{} is stale: it lacks {lack}", project.lock_path().display())
-                .hint(format!("run `cudaup lock {}`, and commit the file", asked.request))),
+                .hint(format!("run `{}`, and commit the file", self.lock_command(asked)))),
             None => Ok(()),
         }
+    }
+
+    /// The command that makes the lock answer all that is asked for.
+    pub fn lock_command(&self, asked: &Asked) -> String {
+        let profile = self.options.profile.iter().map(|profile| format!(" --profile {profile}"));
+        let components = self.options.components.iter().map(|name| format!(" -c {name}"));
+        format!("cudaup lock {}{}", asked.request, profile.chain(components).collect::<String>())
     }
 
     /// What a lock entry lacks of what is asked for.

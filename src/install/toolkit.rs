@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::components::missing;
 use super::fetch::{Job, NVIDIA_EULA};
 use super::layout::Product;
 use super::{Installer, components_in, prefix, reuse};
@@ -48,7 +47,7 @@ impl Installer<'_> {
         shared.iter().flat_map(|installed| installed.header.components.keys()).for_each(|name| new.imply(name));
         let names_parts = self.options.profile.is_some() || !self.options.components.is_empty();
         let serves = |toolkit: &Toolkit| match &toolkit.installed {
-            Some(installed) => !installed.shared || missing(&installed.header, &more).is_empty(),
+            Some(installed) => !installed.shared || installed.header.missing(&more).is_empty(),
             None => !(newest || names_parts) || matches!(request, Request::Linked(_)),
         };
         let present = found.clone().filter(serves);
@@ -117,6 +116,9 @@ impl Installer<'_> {
 
     fn create(&self, release: &Release, wanted: &Wanted, locked: Option<&LockedToolkit>) -> Result<Outcome> {
         let Release { version, source, .. } = release;
+        if let Some(name) = wanted.doubtful().filter(|_| *source == Source::Runfile && locked.is_none()) {
+            return Err(no_component(version, name));
+        }
         let archives = if locked.is_some() { release.archives.clone() } else { choose(release, wanted, |_| false)? };
 
         let title = format!("CUDA {version} ({wanted}) from {source}");

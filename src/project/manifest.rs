@@ -36,7 +36,8 @@ impl Manifest {
                 "libraries" => manifest.libraries = libraries(&file, &entry)?,
                 "version" | "cuda" | "cuda-version" => {
                     return Err(here(
-                        error!("the toolkit's version does not go here").hint("run `cudaup use VERSION`"),
+                        error!("the toolkit's version does not go here")
+                            .hint("delete that line, then run `cudaup use VERSION`"),
                     ));
                 }
                 "cudnn" | "nccl" | "cutensor" => {
@@ -60,9 +61,12 @@ fn components(file: &TomlFile, entry: &Entry) -> Result<Vec<String>> {
             file.text(entry, ",")?.split(',').map(|word| (word.to_owned(), entry.place.clone())).collect::<Vec<_>>()
         }
     };
-    let known = |typed: &str| match component::parse(typed)? {
-        name if component::known().contains(&&*name) => Ok(name),
-        _ => Err(component::unknown(typed)),
+    let known = |typed: &str| match (component::parse(typed), Library::parse(typed)) {
+        (Ok(name), _) if component::known().contains(&&*name) => Ok(name),
+        (Err(cause), Ok(library)) => {
+            Err(cause.hint(format!("take it out of that list, then run `cudaup library add {}`", library.name())))
+        }
+        (parsed, _) => parsed.and_then(|_| Err(component::unknown(typed))),
     };
     items.iter().map(|(typed, place)| known(typed).map_err(|cause| cause.within(place))).collect()
 }

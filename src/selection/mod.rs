@@ -5,6 +5,7 @@ mod toolkit;
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::component::{Profile, Wanted};
 use crate::context::Context;
 use crate::error::{Error, Result, error};
 use crate::library::{Library, LibraryRequest};
@@ -155,6 +156,17 @@ impl Selection {
             reason => error!("the system's toolkit is selected (by {reason})")
                 .hint("name a version, or run `cudaup use VERSION`"),
         })
+    }
+
+    /// What `cudaup.toml` asks for that the installed toolkit lacks.
+    pub fn missing_components(&self) -> Vec<String> {
+        let installed = self.toolkit.as_ref().and_then(|toolkit| toolkit.installed.as_ref());
+        let Some((installed, Project { manifest, .. })) = installed.zip(self.asked.project.as_ref()) else {
+            return Vec::new();
+        };
+        installed
+            .header
+            .missing(&Wanted::new(manifest.profile.unwrap_or(Profile::Minimal), manifest.components.clone()))
     }
 
     /// Building against some other cuDNN would be a silent fall-through.

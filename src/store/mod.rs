@@ -10,6 +10,7 @@ pub mod twins;
 
 use std::path::{Path, PathBuf};
 
+use crate::component::{Profile, profile_of};
 use crate::error::{Result, error};
 use crate::platform::Platform;
 use crate::{files, settings};
@@ -50,6 +51,15 @@ impl Installed {
 
     pub fn receipt(&self) -> Result<Receipt> {
         Receipt::read(&self.root)
+    }
+
+    /// A program of the compiler that the receipt lists and that is gone. Quick, unlike a check of every file.
+    pub fn lost_program(&self) -> Option<PathBuf> {
+        let files = self.receipt().ok()?.files.into_iter().filter(|(name, entry)| {
+            (name.starts_with("bin/") || name.starts_with("nvvm/bin/"))
+                && entry.components.iter().any(|component| profile_of(component) == Profile::Minimal)
+        });
+        files.map(|(name, _)| self.root.join(name)).find(|path| !path.exists())
     }
 
     pub fn fits_host(&self) -> bool {

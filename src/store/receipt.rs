@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::archive::normal_name;
-use crate::component::{Profile, Wanted, profile_of};
+use crate::component::{Profile, WHOLE, Wanted, profile_of};
 use crate::error::{Error, Result, error};
 use crate::files;
 use crate::origin::{Archive, Source};
@@ -131,6 +131,15 @@ impl Header {
             }
         }
         parse(&path, &text).map(Some)
+    }
+
+    pub fn has(&self, component: &str) -> bool {
+        self.components.contains_key(component) || self.components.contains_key(WHOLE)
+    }
+
+    pub fn missing(&self, wanted: &Wanted) -> Vec<String> {
+        let offered = self.offered.iter().map(String::as_str).filter(|name| wanted.includes(name));
+        offered.chain(wanted.lacking(&self.offered)).filter(|name| !self.has(name)).map(Into::into).collect()
     }
 
     /// The largest profile that is complete here, and the components beyond it.

@@ -104,3 +104,27 @@ fn unknown_names_get_the_nearest_with_file_and_line() {
         sandbox.refuses("install", cause).says(fix);
     }
 }
+
+#[test]
+fn a_name_that_is_no_component_never_costs_a_runfile() {
+    let sandbox = Sandbox::new();
+    sandbox.publish_runfile("12.4.1", &runfile(&runfile_entries("12.4.1")));
+    sandbox.publish_redist("12.4.1");
+    sandbox.refuses("install 12.4 -c python", "no python").never("Installing");
+    sandbox.run("install 12.4 --profile minimal").ok();
+    sandbox.refuses("component add pytorch", "no pytorch").never("Installing");
+    sandbox.refuses("component add driver", "never installs");
+}
+
+#[test]
+fn show_and_a_dry_run_name_what_the_project_asks_for_beyond_its_lock() {
+    let sandbox = Sandbox::new();
+    sandbox.publish_redist("12.4.1");
+    sandbox.sh("cudaup use 12.4 --profile minimal; cudaup lock -c cublas --profile minimal").ok();
+    sandbox.write("work/cudaup.toml", "components = ['nvrtc', 'cublas']");
+    sandbox.run("show").ok().prints("also asks for cublas, nvrtc");
+    let planned = sandbox.run("install --dry-run --json").ok().json();
+    assert_eq!(planned["archives"].as_array().unwrap().len(), 2);
+    assert_eq!(sandbox.run("install --json").ok().json()["archives"], planned["archives"]);
+    sandbox.run("show").ok().never("also asks");
+}

@@ -46,3 +46,11 @@ fn a_version_without_quotes_keeps_its_zero() {
     sandbox.write("store/config.toml", "default = 12.10\n");
     sandbox.run("default").prints_only("12.10");
 }
+
+#[test]
+fn the_printed_command_brings_the_toolkits_to_a_new_home() {
+    let sandbox = Sandbox::new().without("CUDAUP_HOME").with("SHELL", "/bin/bash");
+    let said = sandbox.install(&["12.4.1"]).run("config set home ~/scratch").ok().err;
+    sandbox.sh(said.split_once("bring it along: ").unwrap().1).ok();
+    sandbox.sh("cudaup verify; . ~/.config/cudaup/init.sh; nvcc").ok().prints("home/scratch/toolkits/12.4.1/bin/nvcc");
+}

@@ -119,3 +119,10 @@ fn a_modulefile_holds_nothing_of_the_project_or_its_python() {
     sandbox.venv("work/.venv", &["nvidia/cublas/lib/libcublas.so.12"]);
     sandbox.run("export modulefile").ok().prints("prepend-path LD_LIBRARY_PATH").never(".venv").never("cudnn");
 }
+
+#[test]
+fn a_release_that_is_not_known_is_exported_with_a_warning() {
+    let sandbox = Sandbox::new();
+    sandbox.run("export conda 12.99").ok().says("knows no CUDA 12.99").says("nearest is 12.9");
+    sandbox.run("export conda 12").ok().never("knows no");
+}

@@ -131,3 +131,25 @@ fn a_linked_toolkit_or_another_host_gets_its_compiler_through_the_environment() 
     sandbox.run("exec -- nvcc -ccbin g++-10").prints_only("compiled with g++-10: -ccbin g++-10");
     assert_eq!(files(), before);
 }
+
+#[test]
+fn a_dry_run_announces_the_compiler_and_fetches_nothing() {
+    let sandbox = host();
+    publish_gcc(&sandbox, 11);
+    publish_gcc(&sandbox, 9);
+    sandbox.run("install 11.8 --dry-run").ok().says("Would install gcc 11.4.0");
+    assert!(!sandbox.store().join("compilers").exists());
+    sandbox.script("bin/g++-11", &gcc(11));
+    sandbox.run("install 11.8 --dry-run").ok().never("gcc");
+    sandbox.run("install 11.8 --dry-run --host-compiler gcc@9").ok().says("Would install gcc 9.4.0");
+}
+
+#[test]
+fn no_compiler_is_blamed_or_fetched_for_another_fault() {
+    let sandbox = host();
+    sandbox.script("bin/g++", &gcc(11));
+    publish_gcc(&sandbox, 11);
+    sandbox.with("TMPDIR", "/gone").run("install 11.8").ok().says("temporary folder /gone").never("gcc");
+    std::fs::remove_file(sandbox.toolkit("11.8.0").join("bin/nvcc")).unwrap();
+    sandbox.run("install 11.8").ok().says("bin/nvcc is missing").says("verify --repair").never("gcc");
+}

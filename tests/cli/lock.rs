@@ -60,7 +60,12 @@ fn locked_fails_when_the_lock_is_missing_or_stale_and_commands_keep_it_current()
     let sandbox = locked_project();
     sandbox.project("bare", "12.4").refuses("install --locked", "there is none");
     sandbox.with("CUDAUP_VERSION", "11.8").refuses("install --locked", "lacks CUDA 11.8");
-    sandbox.refuses("install --locked -c cusparse", "lacks the component cusparse");
+    sandbox
+        .refuses("install --locked -c cusparse", "lacks the component cusparse")
+        .says("`cudaup lock 12.4 -c cusparse`");
+    sandbox
+        .sh("cp -r . ../more; cd ../more; cudaup lock 12.4 -c cusparse; cudaup install --dry-run --locked -c cusparse")
+        .ok();
     sandbox.publish_redist("11.8.0");
     sandbox.publish_cudnn("8.9.7.29", &[11, 12]);
     sandbox.run("use 11.8").ok().says("Updated");

@@ -16,6 +16,18 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
     {
         findings.push(from_error("selection-broken", &cause));
     }
+    if let Ok(selection) = &machine.selection {
+        let missing = selection.missing_components();
+        if !missing.is_empty() {
+            let message = format!("this project asks for {}, which the toolkit lacks", text::summary(missing));
+            findings.push(Warning.finding("components-missing", message).evidence("cudaup.toml").fix("cudaup install"));
+        }
+        if let Some(program) = selection.toolkit.as_ref().and_then(|toolkit| toolkit.installed.as_ref()?.lost_program())
+        {
+            let finding = Error.finding("toolkit-damaged", "a program of the toolkit's compiler is missing");
+            findings.push(finding.evidence(program.display()).fix("cudaup verify --repair"));
+        }
+    }
     let shims = files::children(&machine.context.store.shims());
     if let Some(dead) = shims.iter().find(|shim| shim.is_symlink() && !shim.exists()) {
         let target = dead.read_link().unwrap_or_default();
@@ -39,9 +51,9 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
     findings
 }
 
-/// An error's hint is a sentence, whose command stands in backquotes.
+/// An error's hint is a sentence, whose command stands in backquotes. One that needs an edit first stays a sentence.
 pub fn from_error(id: &'static str, cause: &crate::error::Error) -> Finding {
     let hint = cause.hint.clone().unwrap_or_default();
-    let command = hint.split('`').nth(1).filter(|command| command.starts_with("cudaup "));
+    let command = hint.split('`').nth(1).filter(|command| command.starts_with("cudaup ") && !hint.contains(", then "));
     Error.finding(id, &cause.message).evidence("cudaup show").fix(command.map_or(format!("# {hint}"), Into::into))
 }

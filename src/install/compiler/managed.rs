@@ -30,15 +30,14 @@ impl Installer<'_> {
             None => self.sources.channel.index(&self.sources.client, Platform::host())?.compiler(major)?,
         };
         let root = self.store().shelf(Shelf::Compilers).join(format!("gcc-{}-{}", build.gcc, digest(&build.archives)));
-        self.store().prepare()?;
-        let _lock = self.store().lock_prefix(&root)?;
+        let lock = || self.store().prepare().and_then(|()| self.store().lock_prefix(&root));
+        let _lock = (!self.options.dry_run).then(lock).transpose()?;
         if self.store().open(&root)?.is_none() {
             let jobs = Job::for_each(&self.sources, &build.archives)?;
-            self.begin(
-                &format!("gcc {} from conda-forge, for nvcc alone", build.gcc),
-                &jobs,
-                "GPL-3.0 with the GCC Runtime Library Exception",
-            )?;
+            let title = format!("gcc {} from conda-forge, for nvcc alone", build.gcc);
+            if !self.begin(&title, &jobs, "GPL-3.0 with the GCC Runtime Library Exception")? {
+                return Ok(root.join(MANAGED_CXX));
+            }
             let draft = Draft::new(self.store(), Header::new("gcc", build.gcc, Platform::host(), Source::CondaForge))?;
             self.carry_out(draft, &jobs, Product::Compiler, |mut draft| {
                 finish(&mut draft).and_then(|()| draft.publish(&root))

@@ -7,12 +7,13 @@ mod trial;
 
 use super::Installer;
 use crate::environment::Environment;
-use crate::environment::host_compiler::{self, OutsideChoice, gcc_limit};
+use crate::environment::host_compiler::{self, OutsideChoice, gcc_limit, gcc_range};
 use crate::error::Result;
 use crate::selection::{Asked, Toolkit};
 use crate::settings::HostCompiler;
 use crate::store::draft::Draft;
 use crate::store::receipt::{CompilerChoice, to_json};
+use crate::version::Version;
 use crate::{files, ui};
 use search::Search;
 
@@ -29,10 +30,7 @@ impl Installer<'_> {
         let settled = wish == HostCompiler::Auto
             && !given_now
             && host_compiler::current(self.context, &vars, toolkit, &wish).is_some();
-        if self.options.dry_run
-            || (settled && !recheck)
-            || (wish == HostCompiler::None && (for_project_only || recorded.is_none()))
-        {
+        if (settled && !recheck) || (wish == HostCompiler::None && (for_project_only || recorded.is_none())) {
             return Ok(());
         }
         let search =
@@ -52,6 +50,26 @@ impl Installer<'_> {
             }
             _ => self.record(toolkit, Some(&choice)),
         }
+    }
+
+    /// For a dry run: announces the gcc that an install would fetch, as far as that shows without a trial compile.
+    pub fn foresee_host_compiler(&self, cuda: &Version, asked: &Asked) -> Result<()> {
+        let vars = Environment::of(self.context).users_vars;
+        let default = vars.program("g++").and_then(|cxx| trial::identify(&cxx));
+        let mut present =
+            host_compiler::present(self.context, &vars).into_iter().map(|(major, _)| major).collect::<Vec<_>>();
+        present.extend(default.as_ref().map(|(is_gcc, version)| if *is_gcc { version.major() } else { 0 }));
+        let needed = match (self.context.host_compiler(asked.project.as_ref())?, gcc_range(cuda)) {
+            (HostCompiler::Gcc(major), _) if !present.contains(&major) => major,
+            (HostCompiler::Auto, Some((_, newest))) if present.iter().all(|major| *major > newest) => {
+                asked.locked().and_then(|locked| Some(locked.compiler.as_ref()?.gcc.major())).unwrap_or(newest)
+            }
+            _ => return Ok(()),
+        };
+        if let Err(cause) = self.managed_compiler(needed, asked.locked()) {
+            ui::warning!("CUDA {cuda} would need gcc {needed} from conda-forge: {cause}");
+        }
+        Ok(())
     }
 
     /// In the toolkit if it is the user's to write to, else beside it in the store.

@@ -7,8 +7,8 @@ use crate::environment::host_compiler::{self, gcc_range};
 use crate::error::{Error, Kind, Result, error};
 use crate::install::{Installer, digest, glibc_patch};
 use crate::selection::{Asked, Toolkit};
-use crate::store::Shelf;
 use crate::store::receipt::{CompilerChoice, CompilerKind};
+use crate::store::{Installed, Shelf};
 use crate::vars::Vars;
 use crate::{files, text, ui};
 
@@ -25,7 +25,7 @@ impl Search<'_> {
     /// A toolkit that is left without a compiler is a warning, because it is installed all the same.
     pub fn settle_automatically(&self, earlier: Option<CompilerChoice>) -> Result<()> {
         let (installer, toolkit) = (self.installer, self.toolkit);
-        let (cause, fix) = match trial::nvcc_starts(&toolkit.root, &self.vars).map(|()| self.automatic(earlier)) {
+        let (cause, fix) = match self.ready_for_trials().map(|()| self.automatic(earlier)) {
             Ok(Ok(choice)) if recorded(installer, toolkit).as_ref() == Some(&choice) => return Ok(()),
             Ok(Ok(choice)) => {
                 ui::say!("Host compiler: {} ({})", choice.description, choice.reason);
@@ -40,11 +40,25 @@ impl Search<'_> {
                     toolkit.name
                 ),
             ),
-            Err(cause) => (format!("its nvcc does not start: {cause}"), "run `cudaup verify --repair`".into()),
+            Err(cause) => (cause.message, cause.hint.unwrap_or_default()),
         };
         ui::warning!("CUDA {} is installed, but {cause}", toolkit.name);
         ui::labelled("hint", ui::CYAN, &fix);
         Ok(())
+    }
+
+    /// Fails for what would fail every trial, so that no compiler is blamed or fetched for it.
+    fn ready_for_trials(&self) -> Result<()> {
+        const REPAIR: &str = "run `cudaup verify --repair`";
+        if let Some(program) = self.toolkit.installed.as_ref().and_then(Installed::lost_program) {
+            return Err(error!("{} is missing", program.display()).hint(REPAIR));
+        }
+        tempfile::tempdir().map_err(|cause| {
+            error!("nvcc cannot write to the temporary folder {}: {}", std::env::temp_dir().display(), cause.kind())
+                .hint(format!("set TMPDIR to a folder of yours, then run `cudaup install {}`", self.toolkit.name))
+        })?;
+        trial::nvcc_starts(&self.toolkit.root, &self.vars)
+            .map_err(|cause| error!("its nvcc does not start: {cause}").hint(REPAIR))
     }
 
     fn automatic(&self, recorded: Option<CompilerChoice>) -> Result<CompilerChoice> {
@@ -106,6 +120,7 @@ impl Search<'_> {
         let present = host_compiler::present(self.installer.context, &self.vars)
             .into_iter()
             .find(|(found, cxx)| *found == major && self.agrees_with_lock(cxx));
+        self.ready_for_trials()?;
         let cxx = present
             .map(|(_, cxx)| cxx)
             .or(default)
@@ -119,6 +134,7 @@ impl Search<'_> {
             return Err(error!("the host compiler {} is not a program", text::typed(&cxx))
                 .hint("give the path of a C++ compiler, or gcc@N"));
         }
+        self.ready_for_trials()?;
         // nvcc links with the driver that it is given, and only the C++ one brings libstdc++.
         let sibling = cxx.with_file_name(files::name(&cxx).replace("gcc", "g++"));
         self.checked(if files::is_executable(&sibling) { &sibling } else { &cxx }, "host-compiler names it")

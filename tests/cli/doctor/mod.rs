@@ -98,7 +98,12 @@ fn cudaups_own_troubles_are_findings() {
     let sandbox = machine().project("work", "12.4");
     sandbox.publish_redist("12.4.1");
     sandbox.run("doctor").status(3).prints("error[selection-broken]");
+    sandbox.write("work/cudaup.toml", "profile = 'minimal'");
     sandbox.is_cured("selection-broken", "error");
+    sandbox.write("work/cudaup.toml", "components = ['cublas']");
+    sandbox.is_cured("components-missing", "warning");
+    sandbox.sh("rm $(cudaup which nvcc)").ok();
+    sandbox.is_cured("toolkit-damaged", "error");
     sandbox.sh(r#"ln -sf /gone "$CUDAUP_HOME/shims/nvcc""#).ok();
     sandbox.run("doctor").ok();
     sandbox.run("doctor --strict").status(3);
