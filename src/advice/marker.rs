@@ -1,17 +1,74 @@
-//! Environment markers, such as `sys_platform == "darwin"`.
+//! Environment markers, such as `sys_platform == "darwin"`, as far as they name a platform.
+//!
+//! Not the `pep508_rs` crate, which panics on some malformed markers.
 
-use pep508_rs::MarkerTree;
+/// Real markers are far shorter.
+const MAX_LENGTH: usize = 10_000;
 
-/// The parser recurses, and real markers are far shorter.
-const MAX_LENGTH: usize = 1_000;
-
-/// Whether a marker can hold here, with some Python. One that cannot be read rules nothing out.
+/// Whether a marker can hold here, with some Python. What cannot be read rules nothing out.
 pub fn may_hold(marker: &str) -> bool {
-    let here = format!(
-        "sys_platform == 'linux' and platform_system == 'Linux' and os_name == 'posix' and platform_machine == '{}'",
-        std::env::consts::ARCH
-    );
-    let parse = |text: &str| text.trim().parse::<MarkerTree>().ok();
-    let marker = Some(marker).filter(|marker| marker.len() <= MAX_LENGTH).and_then(parse);
-    marker.is_none_or(|marker| parse(&here).is_none_or(|here| !marker.is_disjoint(&here)))
+    if marker.len() > MAX_LENGTH {
+        return true;
+    }
+    let mut marker = marker.to_lowercase();
+    while let Some(close) = marker.find(')') {
+        let Some(open) = marker[..close].rfind('(') else { return true };
+        let holds = without_brackets(&marker[open + 1..close]);
+        marker.replace_range(open..=close, &format!(" {holds} "));
+    }
+    without_brackets(&marker)
+}
+
+fn without_brackets(marker: &str) -> bool {
+    marker.split(" or ").any(|all| all.split(" and ").all(|test| comparison(test).unwrap_or(test.trim() != "false")))
+}
+
+fn comparison(test: &str) -> Option<bool> {
+    let (operator, (left, right)) = ["==", "!=", " not in ", " in "]
+        .into_iter()
+        .find_map(|operator| Some((operator, test.split_once(operator)?)))?;
+    let (left, right) = (value(left)?, value(right)?);
+    Some(match operator {
+        "==" => left == right,
+        "!=" => left != right,
+        " in " => right.contains(left),
+        _ => !right.contains(left),
+    })
+}
+
+fn value(word: &str) -> Option<&str> {
+    match word.trim() {
+        "sys_platform" | "platform_system" => Some("linux"),
+        "os_name" => Some("posix"),
+        "platform_machine" => Some(std::env::consts::ARCH),
+        quoted => quoted.strip_prefix(['"', '\''])?.strip_suffix(['"', '\'']),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_hold;
+
+    #[test]
+    fn only_another_platform_rules_a_line_out() {
+        for marker in [
+            "",
+            "platform_system == 'Linux' and python_version < '3.9'",
+            "os_name == 'nt' or (sys_platform != \"darwin\" and extra == 'gpu')",
+            "'linux' in sys_platform",
+            "sys_platform == ‘darwin’",
+            "os_name ~= 'x'",
+            ") sys_platform == 'darwin' (",
+        ] {
+            assert!(may_hold(marker), "{marker}");
+        }
+        for marker in [
+            "sys_platform=='darwin'",
+            "python_version < '3.9' and platform_machine == 'ppc64le'",
+            "(os_name == 'nt' or (sys_platform == 'darwin'))and python_version > '3'",
+            "sys_platform not in 'linux darwin'",
+        ] {
+            assert!(!may_hold(marker), "{marker}");
+        }
+    }
 }
