@@ -138,6 +138,10 @@ impl Request {
         }
     }
 
+    pub fn refuse_nvcc_number(&self) -> Result<()> {
+        self.nvcc_number_hint().map_or(Ok(()), |hint| Err(error!("there is no CUDA release {self}").hint(hint)))
+    }
+
     /// People paste nvcc's own number, `12.4.131`, which is not the number of a release.
     pub fn nvcc_number_hint(&self) -> Option<String> {
         let version = self.version().filter(|version| version.major() >= 11 && version.part(2) >= 20)?;

@@ -5,7 +5,7 @@ use std::io::Read;
 
 use aho_corasick::AhoCorasick;
 
-use super::checks::libraries::missing_libraries;
+use super::checks::libraries::{is_driver, missing_libraries};
 use super::machine::Machine;
 use super::{Finding, Severity};
 use crate::environment::library_path::is_cuda_soname;
@@ -95,7 +95,7 @@ impl Sighting {
         let is_cause = |finding: &&Finding| self.error.get("causes").split(' ').any(|id| id == finding.id);
         let causes = findings.iter().filter(is_cause).cloned();
         let Some(soname) = missing_soname(&self.line) else { return causes.collect() };
-        let is_driver = soname.starts_with("libcuda.") || soname.starts_with("libnvidia-");
+        let is_driver = is_driver(soname);
         let causes: Vec<Finding> = causes
             .filter(
                 |finding| if is_driver { finding.id != "library-missing" } else { finding.message.contains(soname) },

@@ -54,7 +54,7 @@ impl<'a> Machine<'a> {
             compiler: HostCompiler::find(vars, chosen),
             packages: python.as_ref().map(packages::installed).unwrap_or_default(),
             python_libraries: python.as_ref().map(library_folders).unwrap_or_default(),
-            loader: Loader::new(vars, &system_root, python.as_ref().map(|python| python.prefix.join("bin/python3"))),
+            loader: loader_for(vars, python.as_ref()),
             driver: Driver::default(),
             context,
             vars,
@@ -155,6 +155,11 @@ pub const APPLY: &str = "eval \"$(cudaup env)\"";
 pub fn find_python(context: &Context) -> Option<PythonEnv> {
     let cwd = context.cwd().ok();
     PythonEnv::find(&context.vars, cwd, cwd.and_then(crate::project::Project::locate), None)
+}
+
+/// The loader as it works inside this Python's process.
+pub fn loader_for(vars: &Vars, python: Option<&PythonEnv>) -> Loader {
+    Loader::new(vars, &driver::system_root(vars), python.map(|python| python.prefix.join("bin/python3")))
 }
 
 pub fn library_folders(python: &PythonEnv) -> Vec<PathBuf> {

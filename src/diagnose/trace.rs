@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::driver::system_root;
-use super::loader::{Found, Loaded, Loader, Rule, requesters, tidy};
-use super::machine::{find_python, library_folders};
+use super::loader::{Found, Loaded, Rule, requesters, tidy};
+use super::machine::{find_python, library_folders, loader_for};
 use crate::context::Context;
 use crate::environment::library_path::is_cuda_soname;
 use crate::error::{Result, error};
@@ -23,18 +22,10 @@ pub struct Trace {
 impl Trace {
     pub fn of(context: &Context, target: &Path, everything: bool) -> Result<Self> {
         let python = find_python(context);
-        let loader = Loader::new(
-            &context.vars,
-            &system_root(&context.vars),
-            python.as_ref().map(|python| python.prefix.join("bin/python3")),
-        );
+        let loader = loader_for(&context.vars, python.as_ref());
+        let python_folders = python.as_ref().map(library_folders).unwrap_or_default();
         let in_python = |name: &str| {
-            python
-                .iter()
-                .flat_map(library_folders)
-                .map(|folder| folder.join(name))
-                .filter(|path| path.is_file())
-                .collect::<Vec<_>>()
+            python_folders.iter().map(|folder| folder.join(name)).filter(|path| path.is_file()).collect::<Vec<_>>()
         };
         let name = target.to_string_lossy();
         let by_path = |path: PathBuf| Found { path, rule: Rule::Path };

@@ -24,9 +24,7 @@ impl Installer<'_> {
                 error!("`{request}` is not a release, so it cannot be locked").hint("pin a version: `cudaup use 12.4`")
             );
         }
-        if let Some(hint) = request.nvcc_number_hint() {
-            return Err(error!("there is no CUDA release {request}").hint(hint));
-        }
+        request.refuse_nvcc_number()?;
         let entries = || previous.toolkits.iter().filter(|entry| entry.request == *request);
         let earlier = |platform| entries().find(|entry| entry.platform == platform).filter(|_| !upgrade);
 

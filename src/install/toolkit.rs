@@ -87,9 +87,7 @@ impl Installer<'_> {
     }
 
     fn newest_from_sources(&self, request: &Request, new: &Wanted, present: Option<&Toolkit>) -> Result<Outcome> {
-        if let Some(hint) = request.nvcc_number_hint() {
-            return Err(error!("there is no CUDA release {request}").hint(hint));
-        }
+        request.refuse_nvcc_number()?;
         let order = match request {
             Request::Copy(_, copy) => vec![copy.split('.').next().unwrap_or(copy).parse()?],
             _ => self.sources.order(new.profile == Profile::Full)?,

@@ -156,6 +156,10 @@ impl LockedToolkit {
         Ok(())
     }
 
+    pub fn gcc_major(&self) -> Option<u32> {
+        self.compiler.as_ref().map(|build| build.gcc.major())
+    }
+
     pub fn extent(&self) -> Wanted {
         Wanted::new(self.profile, self.components.clone())
     }

@@ -65,10 +65,11 @@ fn age(machine: &Machine) -> Vec<Finding> {
     };
     let mut findings = Vec::new();
     if let Some((root, cuda)) = machine.toolkit() {
-        let fitting = advice::suggest(&[], &machine.driver.hardware());
-        let fix = fitting.map_or("# update the driver".into(), |answer| {
-            format!("{}  # or update the driver", machine.switch_to(&answer.cuda, ""))
-        });
+        let fix = || {
+            advice::suggest(&[], &machine.driver.hardware()).map_or("# update the driver".into(), |answer| {
+                format!("{}  # or update the driver", machine.switch_to(&answer.cuda, ""))
+            })
+        };
         let finding = match level.fit(cuda) {
             Fit::Full => None,
             Fit::MinorAhead => Some(Warning.finding(
@@ -84,7 +85,7 @@ fn age(machine: &Machine) -> Vec<Finding> {
                 format!("CUDA {} needs {}, and this is {}", cuda.series(), needs(cuda), level.label()),
             )),
         };
-        findings.extend(finding.map(|finding| finding.evidence(root.display()).fix(fix)));
+        findings.extend(finding.map(|finding| finding.evidence(root.display()).fix(fix())));
     }
     for (package, cuda) in machine.frameworks().into_iter().filter(|(_, cuda)| level.fit(cuda) == Fit::TooOld) {
         let message = format!("{} for CUDA {cuda} needs {}, and this is {}", package.name, needs(&cuda), level.label());

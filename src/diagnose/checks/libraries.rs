@@ -37,7 +37,7 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
     findings
 }
 
-pub(super) fn is_driver(name: &str) -> bool {
+pub fn is_driver(name: &str) -> bool {
     name.starts_with("libcuda.") || name.starts_with("libnvidia-")
 }
 
@@ -47,12 +47,10 @@ pub(super) fn is_torch(name: &str) -> bool {
 
 impl Survey<'_> {
     fn package(&mut self, package: &Package) {
-        let reinstall = format!(
-            "pip install --force-reinstall --no-deps {}",
-            text::typed(format!("{}=={}", package.name, package.version))
-        );
         let broken = |what: &str, path: &Path| {
-            Note.finding("package-damaged", format!("{} {what}", package.name)).evidence(path.display()).fix(&reinstall)
+            Note.finding("package-damaged", format!("{} {what}", package.name))
+                .evidence(path.display())
+                .fix(reinstall(package))
         };
         let Some(libraries) = package.libraries() else {
             let matters = package.name.starts_with("nvidia-") || package.built_with().is_some();
@@ -155,6 +153,10 @@ impl Survey<'_> {
     }
 }
 
+fn reinstall(package: &Package) -> String {
+    format!("pip install --force-reinstall --no-deps {}", text::typed(format!("{}=={}", package.name, package.version)))
+}
+
 /// `libcublas` for `libcublas.so.12`.
 pub(super) fn stem(soname: &str) -> &str {
     soname.split(".so").next().unwrap_or(soname)
@@ -232,10 +234,7 @@ fn nvrtc_companions(machine: &Machine) -> Vec<Finding> {
         let series = in_name.or_else(|| Version::leading(&wheel?.version))?.series();
         let companion = format!("libnvrtc-builtins.so.{series}");
         let fix = match wheel {
-            Some(wheel) => format!(
-                "pip install --force-reinstall --no-deps {}",
-                text::typed(format!("{}=={}", wheel.name, wheel.version))
-            ),
+            Some(wheel) => reinstall(wheel),
             None => machine.switch_to(&series, " -c nvrtc"),
         };
         (!real.with_file_name(&companion).exists() && machine.loader.find(&companion, &[&nvrtc]).is_none()).then(|| {

@@ -9,6 +9,7 @@ use super::Installer;
 use crate::environment::Environment;
 use crate::environment::host_compiler::{self, OutsideChoice, gcc_limit, gcc_range};
 use crate::error::Result;
+use crate::project::lock::LockedToolkit;
 use crate::selection::{Asked, Toolkit};
 use crate::settings::HostCompiler;
 use crate::store::draft::Draft;
@@ -62,7 +63,7 @@ impl Installer<'_> {
         let needed = match (self.context.host_compiler(asked.project.as_ref())?, gcc_range(cuda)) {
             (HostCompiler::Gcc(major), _) if !present.contains(&major) => major,
             (HostCompiler::Auto, Some((_, newest))) if present.iter().all(|major| *major > newest) => {
-                asked.locked().and_then(|locked| Some(locked.compiler.as_ref()?.gcc.major())).unwrap_or(newest)
+                asked.locked().and_then(LockedToolkit::gcc_major).unwrap_or(newest)
             }
             _ => return Ok(()),
         };

@@ -6,6 +6,7 @@ use super::{is_writable, recorded, trial};
 use crate::environment::host_compiler::{self, gcc_range};
 use crate::error::{Error, Kind, Result, error};
 use crate::install::{Installer, digest, glibc_patch};
+use crate::project::lock::LockedToolkit;
 use crate::selection::{Asked, Toolkit};
 use crate::store::receipt::{CompilerChoice, CompilerKind};
 use crate::store::{Installed, Shelf};
@@ -93,7 +94,7 @@ impl Search<'_> {
             return Err(error!("{cause}"));
         }
         ui::say!("{}{}", reason[..1].to_uppercase(), &reason[1..]);
-        let locked = self.asked.locked().and_then(|locked| Some(locked.compiler.as_ref()?.gcc.major()));
+        let locked = self.asked.locked().and_then(LockedToolkit::gcc_major);
         let newest = locked.or(self.limit).ok_or_else(|| error!("{reason}"))?;
         // Some releases fail on the newest gcc that their header admits.
         for major in [newest, newest.saturating_sub(1)] {
