@@ -1,6 +1,8 @@
 # Written by `cudaup setup`, and read by csh and tcsh.
 if ( "`uname -m`" != @OTHER_PROCESSOR@ ) then
     @STORE@
+    # ccache would take the shim for one compiler, whichever toolkit it runs.
+    if ( ! $?CCACHE_COMPILERCHECK ) setenv CCACHE_COMPILERCHECK @CCACHE_CHECK@
     set _cudaup_folder = @BIN@
     if ( :${PATH:q}: !~ *:${_cudaup_folder:q}:* ) setenv PATH ${_cudaup_folder:q}:${PATH:q}
     set _cudaup_folder = @SHIMS@

@@ -1,6 +1,8 @@
 # Written by `cudaup setup`.
 if test (uname -m) != @OTHER_PROCESSOR@
     @STORE@
+    # ccache would take the shim for one compiler, whichever toolkit it runs.
+    test -n "$CCACHE_COMPILERCHECK"; or set -gx CCACHE_COMPILERCHECK @CCACHE_CHECK@
     for folder in @BIN@ @SHIMS@
         contains -- $folder $PATH; or set -gx PATH $folder $PATH
     end

@@ -3,6 +3,8 @@
 # In a home that x86 and Arm machines share, each kind has a file of its own.
 if [ "$(uname -m 2>/dev/null)" != @OTHER_PROCESSOR@ ]; then
     @STORE@
+    # ccache would take the shim for one compiler, whichever toolkit it runs.
+    [ -n "${CCACHE_COMPILERCHECK-}" ] || export CCACHE_COMPILERCHECK=@CCACHE_CHECK@
     for _cudaup_folder in @BIN@ @SHIMS@; do
         case :${PATH-}: in
         *:"$_cudaup_folder":*) ;;

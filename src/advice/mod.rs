@@ -53,6 +53,8 @@ pub enum Basis {
 pub struct Answer {
     pub choice: Choice,
     pub basis: Basis,
+    /// The strongest clue behind it.
+    pub evidence: Option<Clue>,
     pub reasons: Vec<String>,
     /// The toolkits that would work too, the nearest first.
     pub substitutes: Vec<Version>,
@@ -118,19 +120,31 @@ pub fn builds_at_a_glance(context: &Context) -> Vec<Build> {
     verdict.map(|verdict| verdict.choice.builds).unwrap_or_default()
 }
 
+/// The project's strongest exact clue, if no toolkit of this major can meet it. It makes no request.
+pub fn contradiction(survey: &Survey, major: u32) -> Option<Clue> {
+    let verdict = weighing::weigh(&survey.clues, &Hardware::default(), &|_| Err(error!("it was not asked"))).ok()?;
+    let clue = verdict.taken.into_iter().find(|clue| clue.rank < Rank::Range && clue.claim.is_exact())?;
+    let has_build = |requirement: &Requirement| {
+        requirement.cuda.is_none() && builds::of(requirement).iter().any(|build| build.cuda.major() == major)
+    };
+    (verdict.choice.cuda.major() != major && !clue.framework().is_some_and(has_build)).then_some(clue)
+}
+
 fn answer(context: &Context, mut survey: Survey, hardware: &Hardware) -> Result<Answer> {
     let metadata = Metadata::new(context);
     survey.follow_packages(&metadata);
     let verdict = weighing::weigh(&survey.clues, hardware, &|requirement| metadata.newest(requirement))?;
-    survey.is_slow |= metadata.was_asked();
     let basis = match verdict.taken.first() {
         None => Basis::Guess,
-        Some(clue) if matches!(clue.rank, Rank::Installed | Rank::OnPath) => Basis::Installed,
+        Some(clue) if clue.rank == Rank::Installed => Basis::Installed,
+        Some(_) if survey.is_incomplete => Basis::Guess,
+        Some(clue) if clue.rank == Rank::OnPath => Basis::Installed,
         Some(clue) if clue.rank < Rank::Range && clue.through.is_none() && clue.claim.is_exact() => Basis::Declared,
         Some(_) => Basis::Inferred,
     };
     let (reasons, substitutes) = (reasons(&verdict, &survey, hardware), substitutes(&verdict));
-    Ok(Answer { choice: verdict.choice, basis, reasons, substitutes, survey })
+    let evidence = verdict.taken.into_iter().next();
+    Ok(Answer { choice: verdict.choice, basis, evidence, reasons, substitutes, survey })
 }
 
 fn reasons(verdict: &Verdict, survey: &Survey, hardware: &Hardware) -> Vec<String> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Answer;
 use super::requirement::Framework;
+use super::survey::Survey;
 use crate::config::LibraryPath;
 use crate::model::component::Profile;
 use crate::model::library::{CUDNN, Library, LibraryRequest};
@@ -12,6 +13,8 @@ use crate::project::changes::Changes;
 use crate::project::manifest::Manifest;
 use crate::python::lending::lenders;
 use crate::python::{FoundBy, PythonEnv, packages};
+use crate::selection::{Asked, Context};
+use crate::util::error::Result;
 
 /// The components whose headers every PyTorch extension includes.
 pub const EXTENSION_COMPONENTS: [&str; 3] = ["cublas", "cusolver", "cusparse"];
@@ -24,6 +27,15 @@ pub fn not_lent(
 ) -> BTreeSet<String> {
     let lent = python.map(|python| lenders(&python.sites, cuda.major())).unwrap_or_default();
     parts.into_iter().filter(|part| lent.iter().all(|lender| lender.part != *part)).collect()
+}
+
+/// What the sources around the working directory use, and the environment's wheels do not lend.
+pub fn found_by_scan(context: &Context, asked: &Asked) -> Result<BTreeSet<String>> {
+    let used = Survey::of_sources(context)?.usage.into_keys();
+    Ok(match asked.request.version() {
+        Some(cuda) => not_lent(used, context.likely_python().as_ref(), cuda),
+        None => used.collect(),
+    })
 }
 
 /// Adds parts to `changes`, unless the manifest has them.

@@ -4,7 +4,6 @@ use super::{Answer, Basis};
 use crate::apply::project::Supply;
 use crate::apply::{Installer, Outcome};
 use crate::config::LibraryPath;
-use crate::model::component::Profile;
 use crate::model::version::{Request, Version};
 use crate::project::Project;
 use crate::selection::{Asked, Reason};
@@ -14,15 +13,13 @@ use crate::util::ui;
 pub struct Wishes<'a> {
     pub supply: Supply<'a>,
     pub library_path: Option<LibraryPath>,
-    /// For a project that shows nothing of what it uses.
-    pub profile: Option<Profile>,
 }
 
 impl Answer {
     pub fn pin(&self, installer: &Installer, project: Project, wishes: &Wishes) -> Result<(Asked, Option<Outcome>)> {
         if let (Basis::Guess, Some(doubt)) = (self.basis, &self.survey.doubt) {
             return Err(error!("cudaup will not pin a guess here, because {doubt}")
-                .hint("install the project's packages first, or name the version: `cudaup use 12.4`"));
+                .hint("name the version, as in `cudaup use 12.4`, or install the project's packages first"));
         }
         let cuda = match wishes.supply {
             Supply::Nowhere => self.choice.cuda.clone(),
@@ -31,7 +28,6 @@ impl Answer {
         let parts = self.parts(installer.context.likely_python().as_ref(), &cuda);
         let mut changes = self.changes_to(&project.manifest, installer.resolver.flags.profile, parts);
         changes.library_path = wishes.library_path.or(changes.library_path);
-        changes.profile = changes.profile.or(wishes.profile.filter(|_| project.manifest.profile.is_none()));
 
         let mut asked = Asked { request: Request::Version(cuda), reason: Reason::Argument, project: Some(project) };
         if !matches!(wishes.supply, Supply::Nowhere) {

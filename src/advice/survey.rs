@@ -12,8 +12,6 @@ use crate::selection::Context;
 use crate::util::error::Result;
 use crate::util::{files, text};
 
-/// A tree of more names than this takes a noticeable time to scan.
-const SMALL_TREE: usize = 300;
 const MAX_NOTES: usize = 5;
 /// Without its metadata, only a package's name can hint that it brings CUDA.
 const HINTS_OF_CUDA: [&str; 12] = [
@@ -43,21 +41,35 @@ pub struct Survey {
     pub doubt: Option<String>,
     /// Whether there is anything to compile, so that `usage` is all that it needs.
     pub has_sources: bool,
-    pub is_slow: bool,
+    /// Whether something that could have changed the answer was out of reach.
+    pub is_incomplete: bool,
 }
 
 impl Survey {
     /// The sources in the working directory alone, or those of the project around it if it has none.
     pub fn of_sources(context: &Context) -> Result<Self> {
-        Ok(Self::with_trees(context)?.0)
+        let (mut survey, tree) = Self::with_tree(context)?;
+        survey.read_sources(&tree);
+        Ok(survey)
     }
 
     pub fn of_project(context: &Context) -> Result<Self> {
-        let (mut survey, mut tree) = Self::with_trees(context)?;
+        let (mut survey, tree) = Self::with_tree(context)?;
+        survey.read_sources(&tree);
+        Ok(survey.with_clues(context, tree))
+    }
+
+    /// What the project's files and its environment say of the version.
+    pub fn without_sources(context: &Context) -> Result<Self> {
+        let (survey, tree) = Self::with_tree(context)?;
+        Ok(survey.with_clues(context, tree))
+    }
+
+    fn with_clues(self, context: &Context, mut tree: Tree) -> Self {
+        let mut survey = self;
         survey.read_statements(&tree);
         if let Some(top) = enclosing(context, &tree.top).filter(|_| !survey.clues.iter().any(is_telling)) {
             tree = list(context, top);
-            survey.is_slow |= tree.names_seen > SMALL_TREE;
             survey.read_statements(&tree);
         }
         if let Some(python) = context.likely_python() {
@@ -68,10 +80,10 @@ impl Survey {
         {
             survey.doubt = Some(format!("{place} imports {}", framework.name()));
         }
-        Ok(survey)
+        survey
     }
 
-    fn with_trees(context: &Context) -> Result<(Self, Tree)> {
+    fn with_tree(context: &Context) -> Result<(Self, Tree)> {
         let cwd = context.cwd()?;
         let mut tree = list(context, cwd);
         let is_project =
@@ -80,14 +92,20 @@ impl Survey {
         {
             tree = list(context, top);
         }
-        let (usage, skipped) = usage::of(&tree);
-        let notes = [&tree.notes[..], &skipped].concat();
-        let (has_sources, is_slow) =
-            (!usage.is_empty() || tree.files.iter().any(|path| usage::is_compiled(path)), tree.names_seen > SMALL_TREE);
-        Ok((Self { folder: tree.top.clone(), usage, notes, has_sources, is_slow, ..Self::default() }, tree))
+        Ok((Self { folder: tree.top.clone(), notes: tree.notes.clone(), ..Self::default() }, tree))
+    }
+
+    fn read_sources(&mut self, tree: &Tree) {
+        let (usage, skipped) = usage::of(tree);
+        self.has_sources = !usage.is_empty() || tree.files.iter().any(|path| usage::is_compiled(path));
+        self.usage = usage;
+        self.notes.extend(skipped);
     }
 
     fn read_statements(&mut self, tree: &Tree) {
+        if tree.is_cut_short {
+            (self.is_incomplete, self.doubt) = (true, Some("the scan was cut short".into()));
+        }
         let statements = project_files::read_all(tree);
         self.clues = statements.clues;
         for (file, cause) in statements.skipped {
@@ -139,7 +157,7 @@ fn is_telling(clue: &Clue) -> bool {
 }
 
 /// The home folder and the root hold many projects, and are none themselves.
-pub fn is_no_project(context: &Context, folder: &Path) -> bool {
+fn is_no_project(context: &Context, folder: &Path) -> bool {
     folder.parent().is_none() || context.vars.path("HOME").is_some_and(|home| files::same_file(home, folder))
 }
 

@@ -1,6 +1,5 @@
 //! Lists a project's own files: not what git ignores, and not the environments and build folders that lie in it.
 
-use std::collections::VecDeque;
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -15,6 +14,11 @@ use crate::util::{files, text};
 
 const MAX_NAMES: usize = 200_000;
 const MAX_TIME: Duration = Duration::from_secs(10);
+/// A folder with this many names in a row that are of no interest holds data.
+const DATA_NAMES: usize = 2_000;
+/// So does one with more subfolders than this, of which the first few hold that many such names and nothing else.
+const DATA_FANOUT: usize = 10;
+const DATA_SAMPLE: usize = 3;
 const MAX_PATH: usize = 400;
 const MAX_IGNORE_FILE: u64 = 100_000;
 const MAX_RULES: usize = 20_000;
@@ -33,9 +37,9 @@ pub struct Tree {
     pub top: PathBuf,
     /// Relative to the top, the shallowest first.
     pub files: Vec<String>,
-    pub names_seen: usize,
     /// What was left out, and why.
     pub notes: Vec<String>,
+    pub is_cut_short: bool,
     deadline: Instant,
 }
 
@@ -47,42 +51,28 @@ struct Rules {
     outer: Option<Rc<Rules>>,
 }
 
+struct Walk<'a> {
+    tree: Tree,
+    reach: Reach,
+    is_of_interest: &'a dyn Fn(&str) -> bool,
+    names_seen: usize,
+    rules_left: usize,
+}
+
 impl Tree {
     /// `is_of_interest` is asked about each file's relative path.
     pub fn list(top: &Path, reach: Reach, is_of_interest: impl Fn(&str) -> bool) -> Self {
         let deadline = Instant::now() + MAX_TIME;
-        let mut tree = Self { top: top.to_owned(), files: Vec::new(), names_seen: 0, notes: Vec::new(), deadline };
-        let mut rules_left = MAX_RULES;
-        let mut waiting =
-            VecDeque::from([(String::new(), Rules::read(&top.join(".git/info/exclude"), 0, None, &mut rules_left))]);
-        while let Some((folder, mut rules)) = waiting.pop_front() {
-            let entries = tree.entries(&folder);
-            if !folder.is_empty() && entries.iter().any(is_sign_of_another) {
-                continue;
-            }
-            if entries.iter().any(|(name, _)| name == ".gitignore") {
-                rules = Rules::read(&top.join(&folder).join(".gitignore"), folder.len(), rules, &mut rules_left);
-            }
-            for (name, kind) in entries {
-                let path = format!("{folder}{name}");
-                let is_ignored = || rules.as_ref().is_some_and(|rules| rules.ignore(&path, kind));
-                if path.len() > MAX_PATH || tree.is_out_of_time() {
-                    continue;
-                }
-                if kind.is_dir() {
-                    if reach == Reach::Everything && !NEVER_ENTERED.contains(&&*name) && !is_ignored() {
-                        waiting.push_back((path + "/", rules.clone()));
-                    }
-                // A lock that git ignores still says what is installed.
-                } else if is_of_interest(&path) && (folder.is_empty() || !is_ignored()) {
-                    tree.files.push(path);
-                }
-            }
-            if tree.names_seen >= MAX_NAMES || tree.is_out_of_time() {
-                let limits = format!("{MAX_NAMES} names or {} s", MAX_TIME.as_secs());
-                tree.notes.push(format!("the scan stopped at its limit of {limits}, so it may have missed something"));
-                break;
-            }
+        let tree = Self { top: top.to_owned(), files: Vec::new(), notes: Vec::new(), is_cut_short: false, deadline };
+        let mut walk = Walk { tree, reach, is_of_interest: &is_of_interest, names_seen: 0, rules_left: MAX_RULES };
+        let rules = Rules::read(&top.join(".git/info/exclude"), 0, None, &mut walk.rules_left);
+        walk.visit("", rules);
+
+        let mut tree = walk.tree;
+        tree.files.sort_by_key(|path| path.matches('/').count());
+        if tree.is_cut_short {
+            let limits = format!("{MAX_NAMES} names or {} s", MAX_TIME.as_secs());
+            tree.notes.push(format!("the scan stopped at its limit of {limits}, so it may have missed something"));
         }
         tree
     }
@@ -90,19 +80,75 @@ impl Tree {
     pub fn is_out_of_time(&self) -> bool {
         Instant::now() > self.deadline
     }
+}
 
+impl Walk<'_> {
+    /// `folder` is empty or ends in a slash.
+    fn visit(&mut self, folder: &str, mut rules: Option<Rc<Rules>>) {
+        let entries = self.entries(folder);
+        if !folder.is_empty() && entries.iter().any(is_sign_of_another) {
+            return;
+        }
+        if entries.iter().any(|(name, _)| name == ".gitignore") {
+            let file = self.tree.top.join(folder).join(".gitignore");
+            rules = Rules::read(&file, folder.len(), rules, &mut self.rules_left);
+        }
+        let mut subfolders = Vec::new();
+        for (name, kind) in entries {
+            let path = format!("{folder}{name}");
+            if path.len() > MAX_PATH || self.tree.is_out_of_time() {
+                continue;
+            }
+            let is_ignored = || rules.as_ref().is_some_and(|rules| rules.ignore(&path, kind));
+            if kind.is_dir() {
+                if self.reach == Reach::Everything && !NEVER_ENTERED.contains(&&*name) && !is_ignored() {
+                    subfolders.push(path + "/");
+                }
+            // A lock that git ignores still says what is installed.
+            } else if (self.is_of_interest)(&path) && (folder.is_empty() || !is_ignored()) {
+                self.tree.files.push(path);
+            }
+        }
+
+        let (files_before, names_before) = (self.tree.files.len(), self.names_seen);
+        let may_be_data = !folder.is_empty() && subfolders.len() > DATA_FANOUT;
+        for (visited, subfolder) in subfolders.iter().enumerate() {
+            let has_only_data = self.tree.files.len() == files_before && self.names_seen - names_before > DATA_NAMES;
+            if self.is_over_limit() || (may_be_data && visited >= DATA_SAMPLE && has_only_data) {
+                return;
+            }
+            self.visit(subfolder, rules.clone());
+        }
+    }
+
+    fn is_over_limit(&mut self) -> bool {
+        self.tree.is_cut_short |= self.names_seen > MAX_NAMES || self.tree.is_out_of_time();
+        self.tree.is_cut_short
+    }
+
+    /// The folders, and the files that count in some way.
     fn entries(&mut self, folder: &str) -> Vec<(String, FileType)> {
-        let listing = match std::fs::read_dir(self.top.join(folder)) {
-            Ok(listing) => listing.flatten().take(MAX_NAMES - self.names_seen),
+        let listing = match std::fs::read_dir(self.tree.top.join(folder)) {
+            Ok(listing) => listing.flatten(),
             Err(cause) => {
-                self.notes.push(format!("skipped ./{folder}: {}", cause.kind()));
+                self.tree.notes.push(format!("skipped ./{folder}: {}", cause.kind()));
                 return Vec::new();
             }
         };
-        let mut entries = Vec::new();
+        let (mut entries, mut names_in_a_row) = (Vec::new(), 0);
         for entry in listing {
-            self.names_seen += 1;
-            entries.extend(entry.file_name().into_string().ok().zip(entry.file_type().ok()));
+            let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else { continue };
+            let is_marker = name == ".gitignore" || SIGNS_OF_ANOTHER.contains(&&*name);
+            let is_wanted = !kind.is_dir() && (is_marker || (self.is_of_interest)(&format!("{folder}{name}")));
+            names_in_a_row = if is_wanted { 0 } else { names_in_a_row + 1 };
+            // The top is read whole, since the project's own files may lie among its data.
+            self.names_seen += usize::from(is_wanted || kind.is_dir() || !folder.is_empty());
+            if is_wanted || kind.is_dir() {
+                entries.push((name, kind));
+            }
+            if (names_in_a_row > DATA_NAMES && !folder.is_empty()) || self.is_over_limit() {
+                break;
+            }
         }
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         entries

@@ -11,6 +11,7 @@ use crate::model::origin::Archive;
 use crate::model::package::Product;
 use crate::plan::{self, Action, Step};
 use crate::resolve::{Basis, Resolved, no_component};
+use crate::selection::{self, Toolkit};
 use crate::store::draft::Draft;
 use crate::store::receipt::{self, Header};
 use crate::util::error::{Kind, Result};
@@ -106,6 +107,9 @@ impl Installer<'_> {
             ),
             _ => cause.kind(Kind::Missing),
         })?;
+        if step.resolved.package.product == Product::Toolkit {
+            self.record_larger_toolkits(&mut draft.receipt.header, step.action);
+        }
         if step.action == Action::Create {
             draft.publish(&step.root)?;
             return self.report_created(&step.root, &step.resolved.package.product);
@@ -116,6 +120,15 @@ impl Installer<'_> {
             ui::say!("Added {added} to CUDA {}", files::name(&step.root));
         }
         Ok(())
+    }
+
+    /// Other projects may use those by a request such as `12.4`, which this release fits too.
+    pub(super) fn record_larger_toolkits(&self, header: &mut Header, action: Action) {
+        let counts = |older: &Toolkit| {
+            let is_candidate = action == Action::Create || header.yields_to.contains(&older.name);
+            is_candidate && older.version < header.version && older.has_more_than(header)
+        };
+        header.yields_to = selection::all(self.context).into_iter().filter(counts).map(|older| older.name).collect();
     }
 
     pub(super) fn report_created(&self, root: &std::path::Path, product: &Product) -> Result<()> {

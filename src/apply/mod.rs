@@ -41,6 +41,8 @@ pub struct Installer<'a> {
     pub context: &'a Context,
     pub mode: Mode,
     pub keep_downloads: bool,
+    /// Whether a first toolkit becomes the default.
+    pub may_set_default: bool,
     /// The steps that were taken, or would be in a dry run.
     steps: RefCell<Vec<Step>>,
 }
@@ -52,6 +54,7 @@ impl<'a> Installer<'a> {
             context,
             mode,
             keep_downloads: false,
+            may_set_default: true,
             steps: RefCell::default(),
         })
     }

@@ -122,14 +122,6 @@ impl Installer<'_> {
         Ok(needs.asked)
     }
 
-    /// Installs parts that join a project, and records them.
-    pub fn extend_project(&self, asked: &mut Asked, changes: &Changes) -> Result<()> {
-        change_in_memory(asked, changes);
-        self.add_to_lock(asked, &[])?;
-        self.provide(&asked.clone().into(), None, Recheck::IfUnsettled)?;
-        self.save(asked, changes)
-    }
-
     /// Returns its version, which a dry run does not learn.
     fn add_supplied_library(
         &self,

@@ -45,7 +45,7 @@ impl Installer<'_> {
             // Only later messages depend on it.
             let _ = self.store().remember_project(&project.folder);
         }
-        if is_first && toolkit.own().is_some() {
+        if is_first && self.may_set_default && toolkit.own().is_some() {
             become_default(self.context, &asked.request, &outcome.version)?;
         }
         self.host_compiler(toolkit, asked, recheck)?;

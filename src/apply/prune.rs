@@ -30,7 +30,6 @@ pub fn prune(context: &Context, mode: Mode) -> Result<Vec<Removed>> {
     pruner.leftovers()?;
     pruner.downloads()?;
     pruner.borrowings()?;
-    context.store.scans().iter().try_for_each(|scan| pruner.remove(scan, "leftover", files::remove))?;
     for (unused, kind) in [(unused_compilers(context), "compiler"), (unused_compat(context), "forward-compat")] {
         unused.iter().for_each(|prefix| super::users::name_users_of(context, &prefix.root));
         pruner.prefixes(&unused, kind)?;

@@ -42,6 +42,9 @@ impl Installer<'_> {
                 self.store().remove(&root)?;
             }
         }
+        if step.resolved.package.product == Product::Toolkit {
+            self.record_larger_toolkits(&mut draft.receipt.header, step.action);
+        }
         draft.publish(&root)?;
         self.report_created(&root, product)?;
         Ok(root)

@@ -44,7 +44,7 @@ pub fn uninstall(context: &Context, typed: &[String], mode: Mode) -> Result<Vec<
     let had_default = default_exists();
     let names = targets.iter().map(|target| remove(&context.store, target, mode)).collect::<Result<_>>()?;
     if mode == Mode::Real {
-        context.store.write_stand_ins(&[]);
+        context.store.write_views(&[]);
     }
     if had_default && !default_exists() && config::unset(&context.settings.file, keys::DEFAULT.any.name)? {
         ui::say!("That was your default; `cudaup default VERSION` sets another");

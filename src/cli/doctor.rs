@@ -50,12 +50,15 @@ pub fn run(mut vars: Vars, args: &Args) -> Result<()> {
     loop {
         let (context, broken) = load(vars.clone(), args)?;
         let report = Report::of(&context, broken, log.as_ref().zip(args.log.as_deref()))?;
+        let pinned = report.machine.pinned_folder();
+        // Only the user starts a project, since its pin rules every folder below it.
         let is_due = |finding: &&Finding| {
-            finding.severity != Severity::Note && finding.own_commands().is_some() && !applied.contains(&finding.fix)
+            let may_apply = finding.own_commands().is_some() && (pinned.is_some() || !finding.pins());
+            finding.severity != Severity::Note && may_apply && !applied.contains(&finding.fix)
         };
         let due = report.findings.iter().find(is_due).filter(|_| args.fix && applied.len() < MAX_FIXES);
         if let Some(finding) = due
-            && apply(finding)?
+            && apply(finding, pinned.unwrap_or(context.cwd()?))?
         {
             applied.push(finding.fix.clone());
             vars = after_eval(&users_vars);
@@ -73,7 +76,7 @@ pub fn run(mut vars: Vars, args: &Args) -> Result<()> {
             && report.findings.iter().any(|finding| finding.severity != Severity::Note)
         {
             ui::say!(
-                "Nothing was changed. These fixes change your shell, your packages or the system, so they are for you to run"
+                "Nothing was changed. These fixes start a project, or change your shell, your packages or the system, so they are for you to run"
             );
         }
         let worst_allowed = if args.strict { Severity::Note } else { Severity::Warning };
@@ -103,13 +106,14 @@ fn scan(path: &Path) -> Result<Log> {
 }
 
 /// False if the user declines. Without a terminal, the flag is the consent.
-fn apply(finding: &Finding) -> Result<bool> {
+fn apply(finding: &Finding, folder: &Path) -> Result<bool> {
     ui::say!("{}", views::finding(finding, &std::io::stderr()));
     if ui::confirm("Apply this fix?") == Some(false) {
         return Ok(false);
     }
     for arguments in finding.own_commands().unwrap_or_default() {
-        let status = Command::new(std::env::current_exe()?).args(&arguments).stdout(std::io::stderr()).status()?;
+        let mut cudaup = Command::new(std::env::current_exe()?);
+        let status = cudaup.args(&arguments).current_dir(folder).stdout(std::io::stderr()).status()?;
         if !status.success() {
             return Err(error!("`cudaup {}` failed, so {} is not cured", arguments.join(" "), finding.id));
         }

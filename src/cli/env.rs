@@ -1,6 +1,8 @@
 //! `cudaup env`
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::io::IsTerminal;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde_json::json;
@@ -56,6 +58,15 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     // The record lets a second `eval` replace these entries instead of adding to them.
     let record = (args.format.syntax.carries_state() && !names.is_empty()).then_some(state::VARIABLE);
     ui::print(shell::assignments(args.format.syntax, &vars, names.into_iter().chain(record))?)
+}
+
+/// `eval "$(cudaup env)"` has the status of the code that it is given, so a failure has to be code too.
+pub fn fail_the_callers_eval(arguments: &[OsString]) {
+    let words: Vec<String> = arguments.iter().skip(1).map(|word| word.to_string_lossy().to_lowercase()).collect();
+    let asks_for_data = words.iter().any(|word| ["--json", "dotenv", "github"].iter().any(|it| word.ends_with(it)));
+    if words.first().is_some_and(|command| command == "env") && !asks_for_data && !std::io::stdout().is_terminal() {
+        let _ = ui::out!("false");
+    }
 }
 
 fn format_parser() -> impl TypedValueParser<Value = Format> {

@@ -58,7 +58,7 @@ pub struct PartFlags {
 impl PartFlags {
     pub fn parsed(&self) -> Result<Flags> {
         let components = self.components.iter().map(|typed| component::parse(typed)).collect::<Result<_>>()?;
-        Ok(Flags { profile: self.profile, components, locked: false })
+        Ok(Flags { profile: self.profile, components, ..Flags::default() })
     }
 }
 

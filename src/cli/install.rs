@@ -9,7 +9,7 @@ use crate::environment::Environment;
 use crate::model::version::Request;
 use crate::resolve::supplied::Supplied;
 use crate::resolve::{Freshness, Needs};
-use crate::selection::{Asked, Context, Reason};
+use crate::selection::{self, Asked, Context, Reason};
 use crate::util::error::{Kind, Result, error};
 use crate::util::ui;
 
@@ -36,13 +36,22 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         installer.resolver.require_locked_source_allowed(&asked)?;
         // A pin is content with what is there. Naming a version asks for its newest release.
         let toolkit = if asked.reason == Reason::Argument { Freshness::Newest } else { Freshness::Installed };
-        let steps_before = installer.steps_taken();
+        let (steps_before, request) = (installer.steps_taken(), asked.request.clone());
         let outcome = installer.provide(&Needs { toolkit, ..asked.into() }, supplied.as_ref(), Recheck::Always)?;
         if let Some(toolkit) = &outcome.toolkit
             && installer.steps_taken() == steps_before
         {
             let origin = outcome.source.as_ref().map(|source| format!(", from {source}")).unwrap_or_default();
             ui::say!("CUDA {} is already installed in {}{origin}", toolkit.version, toolkit.root.display());
+        }
+        if let (Some(new), Ok(Some(chosen))) = (&outcome.toolkit, selection::find(&context, &request, None))
+            && chosen.version < new.version
+        {
+            ui::say!(
+                "{request} still means {}, which has more components; `cudaup update {request}` adds them to {}",
+                chosen.name,
+                new.name
+            );
         }
         reports.push(views::outcome(&outcome));
     }

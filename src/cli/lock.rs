@@ -4,13 +4,16 @@ use serde_json::json;
 
 use super::flags::{NetworkFlags, PartFlags};
 use super::{json_path, requests};
+use crate::advice::parts;
+use crate::apply::Installer;
 use crate::model::component::Parts;
+use crate::project::changes::Changes;
 use crate::project::lock::LockedToolkit;
 use crate::project::{Project, pin};
-use crate::resolve::Resolver;
 use crate::resolve::lock::{Aim, Locker};
 use crate::selection::{Asked, Context, Reason};
 use crate::util::error::Result;
+use crate::util::mode::Mode;
 use crate::util::ui;
 
 #[derive(clap::Args)]
@@ -32,17 +35,30 @@ pub struct Args {
 
 pub fn run(mut context: Context, args: &Args) -> Result<()> {
     args.network.apply(&mut context);
-    let (resolver, project) = (Resolver::new(&context, args.parts.parsed()?)?, context.require_project()?);
+    let mut project = context.require_project()?;
     let previous = project.lock.clone().unwrap_or_default();
     let mut wanted = requests(&context, &args.versions)?;
     if wanted.is_empty() {
         wanted.push(pin::read(&project.pin_path())?);
         wanted.extend(previous.requests());
     }
-    let asked = Asked { request: wanted[0].clone(), reason: Reason::Argument, project: Some(project.clone()) };
+    let mut asked = Asked { request: wanted[0].clone(), reason: Reason::Argument, project: Some(project.clone()) };
+    let mut installer = Installer::new(&context, args.parts.parsed()?, Mode::Real)?;
+    let mut found = Changes::default();
+    parts::add(&mut found, parts::found_by_scan(&context.clone().at(&project.folder)?, &asked)?, &project.manifest);
+    if found != Changes::default() {
+        wanted.iter().for_each(|request| installer.keep_obtainable(&mut found, request));
+    }
+    // A library applies only if `cudaup.toml` names it, while a lock can add components by itself.
+    installer.resolver.flags.detected = std::mem::take(&mut found.added_components);
+    found.apply_to(&mut project.manifest);
+    asked.project = Some(project.clone());
     let aim = if args.upgrade { Aim::Upgrade } else { Aim::Keep };
-    let mut lock = Locker::new(&resolver, &previous, aim).lock(&asked, &wanted)?;
+    let mut lock = Locker::new(&installer.resolver, &previous, aim).lock(&asked, &wanted)?;
 
+    if found.write(&project)? {
+        ui::say!("{} {}, because the sources use it", found.summary(), project.manifest_path().display());
+    }
     let path = project.lock_path();
     let changed = lock.write(&path)?;
     lock.toolkits.iter().for_each(|entry| ui::say!("  {}", summary(entry, &project)));

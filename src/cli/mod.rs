@@ -87,7 +87,7 @@ enum Command {
     #[command(after_help = example(&["exec 11.8 -- make", "exec --with-cc -- pip install ."]))]
     Exec(exec::Args),
     /// Print a toolkit's environment
-    #[command(after_help = example(&["env --format dotenv > .env"]))]
+    #[command(after_help = example(&["env --format dotenv > cuda.env"]))]
     Env(env::Args),
     /// Print the code that makes a shell follow the pins
     #[command(after_help = example(&["hook fish | source"]))]
@@ -148,10 +148,21 @@ fn example(calls: &[&str]) -> String {
 }
 
 pub fn dispatch(arguments: Vec<OsString>) -> Result<()> {
+    let result = dispatch_by_name(&arguments);
+    if result.as_ref().is_err_and(|cause| cause.status() != 0) {
+        env::fail_the_callers_eval(&arguments);
+    }
+    result
+}
+
+fn dispatch_by_name(arguments: &[OsString]) -> Result<()> {
     let vars = Vars::of_process();
     let called = arguments.first().map_or("", |called| crate::util::files::name(Path::new(called)));
     if let Some((tool, _)) = crate::model::component::tools().find(|(tool, _)| *tool == called) {
-        return shim::run(vars, tool, &arguments);
+        return shim::run_tool(vars, tool, arguments);
+    }
+    if crate::store::shims::LINKERS.contains(&called) {
+        return shim::run_linker(vars, called, &arguments[1..]);
     }
     // Runs at every prompt, so it does not wait for the parser to be built.
     if arguments.get(1).is_some_and(|command| command == hook::REFRESH) {
@@ -161,12 +172,12 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<()> {
         return crate::host::probe::run();
     }
     if vars.get(completions::VARIABLE).is_some() {
-        return completions::answer(arguments);
+        return completions::answer(arguments.to_vec());
     }
     let with_separator = |usage| {
-        separator::inserted(&vars, &arguments).and_then(|amended| Cli::try_parse_from(amended).ok()).ok_or(usage)
+        separator::inserted(&vars, arguments).and_then(|amended| Cli::try_parse_from(amended).ok()).ok_or(usage)
     };
-    let cli = Cli::try_parse_from(&arguments).or_else(with_separator).map_err(|usage| {
+    let cli = Cli::try_parse_from(arguments).or_else(with_separator).map_err(|usage| {
         let _ = usage.print();
         Error::silent(usage.exit_code() as u8)
     })?;

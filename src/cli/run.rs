@@ -45,8 +45,6 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
             job.check_result(&vars);
             return Ok(());
         }
-        // The sources may have changed in a way that the kept scan has missed.
-        let _ = context.store.forget_scan(context.cwd()?);
         let findings = explain(&job, vars, status, &log);
         let mut parts: Vec<&str> = findings.iter().filter_map(|finding| finding.addable).collect();
         parts.retain(|part| !job.more_parts.contains(part));
@@ -56,7 +54,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
             relay::die_alike(status);
             return Err(Error::silent(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8));
         }
-        job.add(&parts)?;
+        job.more_parts.extend(parts);
     }
 }
 

@@ -49,7 +49,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
 /// A pin beats any answer, and a default beats a guess.
 fn say_what_outranks(context: &Context, answer: &Answer) {
     let Ok(Asked { request, reason, .. }) = Environment::of(context).asked(None) else { return };
-    if !reason.is_fallback() || (answer.basis == Basis::Guess && reason != Reason::Nothing) {
+    if !reason.is_fallback() || (answer.evidence.is_none() && reason != Reason::Nothing) {
         ui::say!("\nAs things stand, `cudaup run` takes {request} here (chosen by {reason})");
     }
 }

@@ -6,14 +6,18 @@ use crate::apply::compiler::Recheck;
 use crate::apply::project::Supply;
 use crate::config::{self, keys};
 use crate::environment::Environment;
+use crate::environment::host_compiler::OutsideChoice;
 use crate::model::component;
 use crate::model::version::Request;
 use crate::project::changes::Changes;
+use crate::project::pin;
 use crate::resolve::{Flags, Freshness, Needs};
 use crate::selection::{Asked, Context, Reason};
+use crate::store::Installed;
+use crate::store::receipt::CompilerChoice;
 use crate::util::error::{Result, error};
 use crate::util::mode::Mode;
-use crate::util::ui;
+use crate::util::{files, ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,8 +40,9 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     }
     let (header, series) = (&old.header, old.header.version.series());
     let extras = header.components.keys().filter(|name| component::profile_of(name) > header.profile());
-    let flags = Flags { profile: Some(header.profile()), components: extras.cloned().collect(), locked: false };
-    let installer = Installer::new(&context, flags, Mode::Real)?;
+    let flags = Flags { profile: Some(header.profile()), components: extras.cloned().collect(), ..Flags::default() };
+    let with_compiler = with_chosen_compiler(&context, old);
+    let installer = Installer::new(&with_compiler, flags, Mode::Real)?;
     let asked = Asked { request: Request::Version(series.clone()), reason: Reason::Argument, project: None };
     let new =
         installer.provide(&Needs { toolkit: Freshness::Newest, ..asked.into() }, None, Recheck::IfUnsettled)?.version;
@@ -45,20 +50,33 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         ui::say!("CUDA {} is the newest release of {series} that the sources have", header.version);
         return Ok(());
     }
-    let (mut asked, exact) = (selection.asked.clone(), Request::Version(new.clone()));
-    match &asked.reason {
-        _ if asked.request.admits(&new) => {}
-        Reason::Pin(_) => {
-            asked.request = exact;
-            Installer::new(&context, Flags::default(), Mode::Real)?.pin(
-                &mut asked,
-                Changes::default(),
-                Supply::Sources,
-            )?;
-        }
-        Reason::Default(_) => config::set(&context.settings.file, &keys::DEFAULT.any, &exact.to_string())?,
-        _ => {}
+    let is_left_behind = |request: &Request| request.admits(&header.version) && !request.admits(&new);
+    if let Some(project) = context.project()?
+        && is_left_behind(&pin::read(&project.pin_path())?)
+    {
+        let (request, path) = (Request::Version(new.clone()), project.pin_path());
+        let mut asked = Asked { request, reason: Reason::Pin(path.clone()), project: Some(project) };
+        Installer::new(&context, Flags::default(), Mode::Real)?.pin(&mut asked, Changes::default(), Supply::Sources)?;
+        ui::say!("Pinned CUDA {new} in {}", path.display());
+    }
+    let default = context.settings.value(&keys::DEFAULT)?;
+    if default.as_ref().is_some_and(is_left_behind) {
+        config::set(&context.settings.file, &keys::DEFAULT.any, &new.to_string())?;
+        ui::say!("The default is now {new}");
     }
     ui::say!("Updated CUDA {} to {new}; `cudaup uninstall {}` removes the old one", header.version, old.name());
     Ok(())
+}
+
+/// The context in which the new release gets the host compiler that the user chose for the old one.
+fn with_chosen_compiler(context: &Context, old: &Installed) -> Context {
+    let mut context = context.clone();
+    let outside = OutsideChoice::read(&OutsideChoice::path(&context.store, &old.clone().into(), None));
+    let choice = outside.map(|record| record.choice).or(old.header.host_compiler.clone());
+    if let Some(choice) = choice.filter(CompilerChoice::is_users)
+        && context.settings.origin(&keys::HOST_COMPILER).is_none()
+    {
+        context.settings.set_by_flag(&keys::HOST_COMPILER, files::without_parent_steps(&old.root.join(choice.path)));
+    }
+    context
 }

@@ -1,5 +1,7 @@
 //! `cudaup use`
 
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use super::flags::InstallFlags;
@@ -32,6 +34,9 @@ pub struct Args {
     /// Record in cudaup.toml whether this project's programs need the toolkit on LD_LIBRARY_PATH
     #[arg(long, ignore_case = true, value_name = "WHEN")]
     library_path: Option<LibraryPath>,
+    /// Pin this folder instead of the working directory
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
     /// Only write the pin
     #[arg(long, conflicts_with_all = ["from", "host_compiler", "keep_downloads"])]
     no_install: bool,
@@ -42,6 +47,9 @@ pub struct Args {
 pub fn run(mut context: Context, args: &Args) -> Result<()> {
     if args.unset {
         return unpin(&context);
+    }
+    if let Some(folder) = &args.project {
+        context = context.at(folder)?;
     }
     args.flags.apply(&mut context)?;
     let (installer, supplied) = (args.flags.installer(&context)?, args.flags.supplied()?);
@@ -63,7 +71,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         None => {
             let answer = advice::for_project(&context, &Environment::of(&context).hardware(Driver::probe)?)?;
             ui::say!("{}", answer.summary());
-            answer.pin(&installer, project, &Wishes { supply, library_path: args.library_path, profile: None })?
+            answer.pin(&installer, project, &Wishes { supply, library_path: args.library_path })?
         }
     };
     ui::say!("{} CUDA {} in {}", installer.mode.words("Pinned", "Would pin"), asked.request, pin_path.display());

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::path::PathBuf;
 
 use super::values::{
-    DriverVersion, Folders, ForwardCompat, Gpus, HostCompiler, LibraryPath, Seconds, SourceList, StoreFolder, Switch,
+    DriverVersion, Folders, ForwardCompat, Gpus, HostCompiler, LibraryPath, Rpath, Seconds, SourceList, StoreFolder, Switch,
     Value,
 };
 use crate::download::Location;
@@ -41,6 +41,11 @@ pub const LIBRARY_PATH: Key<LibraryPath> = Key::new(
     Some("CUDAUP_LIBRARY_PATH"),
     "Put the toolkit on `LD_LIBRARY_PATH`: `auto`, `always` or `never`",
 );
+pub const RPATH: Key<Rpath> = Key::new(
+    "rpath",
+    Some("CUDAUP_RPATH"),
+    "Record in what is built where the toolkit's libraries are: `auto` or `never`",
+);
 pub const FORWARD_COMPAT: Key<ForwardCompat> = Key::new(
     "forward-compat",
     Some("CUDAUP_FORWARD_COMPAT"),
@@ -68,6 +73,7 @@ pub const KEYS: &[AnyKey] = &[
     CATALOG.any,
     SHARED.any,
     LIBRARY_PATH.any,
+    RPATH.any,
     FORWARD_COMPAT.any,
     DRIVER.any,
     GPU.any,

@@ -18,7 +18,7 @@ use crate::util::toml_file::{self, TomlFile};
 use crate::util::vars::Vars;
 pub use keys::{AnyKey, KEYS, Key};
 use values::{Anchor, Value};
-pub use values::{ForwardCompat, HostCompiler, LibraryPath};
+pub use values::{ForwardCompat, HostCompiler, LibraryPath, Rpath};
 
 #[derive(Debug, Clone)]
 pub struct Settings {

@@ -55,6 +55,36 @@ pub fn uv_settings(vars: &Vars) -> Option<PathBuf> {
     uv_files(vars).into_iter().find(|path| path.is_absolute() && path.is_file())
 }
 
+/// pip's cache, unless it is turned off.
+pub fn pip_cache(vars: &Vars) -> Option<PathBuf> {
+    let in_file = |path: PathBuf| pip_setting(&text::read_or_empty(&path, LIMIT), "cache-dir").ok()?;
+    let named = vars.text("PIP_CACHE_DIR").or_else(|| pip_files(vars).into_iter().find_map(in_file));
+    cache_folder(vars, named, "pip")
+}
+
+pub fn uv_cache(vars: &Vars) -> Option<PathBuf> {
+    let in_file = |path: PathBuf| {
+        let settings: toml::Table = text::read_or_empty(&path, LIMIT).parse().ok()?;
+        settings.get("cache-dir")?.as_str().map(str::to_owned)
+    };
+    let named = vars.text("UV_CACHE_DIR").or_else(|| uv_files(vars).into_iter().find_map(in_file));
+    cache_folder(vars, named, "uv")
+}
+
+fn cache_folder(vars: &Vars, named: Option<String>, tool: &str) -> Option<PathBuf> {
+    let home = vars.path("HOME");
+    let Some(named) = named else {
+        let caches = vars.path("XDG_CACHE_HOME").map(Path::to_owned).or_else(|| Some(home?.join(".cache")))?;
+        return Some(caches.join(tool));
+    };
+    match named.strip_prefix("~/") {
+        Some(below_home) => Some(home?.join(below_home)),
+        // pip takes `false` and its like for "no cache".
+        None if ["false", "off", "no", "0"].contains(&&*named) => None,
+        None => Some(crate::util::files::absolute(Path::new(&named))),
+    }
+}
+
 /// pip goes on without a file that is not there, and uv does not.
 fn check_named_files(vars: &Vars) -> Result<()> {
     let refusal = |name: &str, file: &Path| {
@@ -140,11 +170,15 @@ fn in_uv_toml(content: &str) -> Result<Option<String>, String> {
 }
 
 fn in_pip_conf(content: &str) -> Result<Option<String>, String> {
+    pip_setting(content, "index-url")
+}
+
+fn pip_setting(content: &str, key: &str) -> Result<Option<String>, String> {
     let mut settings = Ini::new();
     settings.set_multiline(true);
     settings.set_inline_comment_symbols(Some(&[]));
     settings.read(content.to_owned())?;
-    let in_section = |section| settings.get(section, "index-url").or_else(|| settings.get(section, "index_url"));
+    let in_section = |section| settings.get(section, key).or_else(|| settings.get(section, &key.replace('-', "_")));
     Ok(["install", "global"].into_iter().find_map(in_section).filter(|url| !url.trim().is_empty()))
 }
 

@@ -61,6 +61,7 @@ parsed_from_text! {
     Profile => normalised,
     SourceList => as_typed,
     LibraryPath => as_typed,
+    Rpath => as_typed,
     ForwardCompat => as_typed,
     DriverVersion => as_typed,
     Gpus => as_typed,
@@ -233,6 +234,24 @@ impl FromStr for ForwardCompat {
         found.map(|(_, choice)| choice).ok_or_else(|| {
             error!("`{}` is not a value of forward-compat", text::excerpt(word)).hint("write auto, always or never")
         })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rpath {
+    Auto,
+    Never,
+}
+
+impl FromStr for Rpath {
+    type Err = Error;
+
+    fn from_str(word: &str) -> Result<Self> {
+        match &*word.trim().to_lowercase() {
+            "auto" => Ok(Self::Auto),
+            "never" => Ok(Self::Never),
+            _ => Err(error!("`{}` is not a value of rpath", text::excerpt(word)).hint("write auto or never")),
+        }
     }
 }
 

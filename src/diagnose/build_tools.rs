@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::host::toolkit_version;
 use crate::model::version::Version;
 use crate::selection::Toolkit;
-use crate::store::defaults;
+use crate::store::views;
 use crate::util::files;
 use crate::util::vars::{self, Vars};
 
@@ -100,7 +100,7 @@ pub fn first_nvcc(vars: &Vars) -> Option<PathBuf> {
 pub fn picks(vars: &Vars, system_root: &Path, selected: Option<&Toolkit>) -> Vec<Pick> {
     let pick = |&(tool, steps): &(Tool, &[Step])| {
         let (root, by) = steps.iter().find_map(|step| Some((step.root(vars, system_root, selected)?, *step)))?;
-        let root = defaults::real_prefix(&root).unwrap_or(root);
+        let root = views::real_prefix(&root).unwrap_or(root);
         let known =
             selected.filter(|toolkit| files::same_file(&toolkit.root, &root)).map(|toolkit| toolkit.version.clone());
         Some(Pick { tool, version: known.or_else(|| toolkit_version::at(&root)), root, by })
@@ -113,9 +113,9 @@ impl Step {
         match self {
             Root(name) => vars.path(name).map(Into::into),
             Program(name) => {
-                let stand_in =
-                    vars.path(name).and_then(two_levels_above).filter(|root| defaults::real_prefix(root).is_some());
-                stand_in.or_else(|| real_root(&vars.program(&vars.text(name)?)?))
+                let view =
+                    vars.path(name).and_then(two_levels_above).filter(|root| views::real_prefix(root).is_some());
+                view.or_else(|| real_root(&vars.program(&vars.text(name)?)?))
             }
             BesideCompiler => {
                 real_root(&vars.program(&vars.text("CXX").unwrap_or("c++".into()))?.with_file_name("nvcc"))

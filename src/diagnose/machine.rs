@@ -138,7 +138,7 @@ impl<'a> Machine<'a> {
         }
         let get = match self.selected() {
             Some(_) => self.install_command(),
-            None => format!("cudaup use {cuda} --profile minimal"),
+            None => self.pin(cuda, " --profile minimal"),
         };
         let flags = self.describing_flags_for(cuda);
         let is_ready = |package: &Compat| {

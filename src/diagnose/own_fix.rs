@@ -3,9 +3,13 @@
 use super::Finding;
 use super::machine::APPLY;
 
-const COMMANDS: [&str; 6] = ["install", "use", "component", "library", "link", "verify"];
+const COMMANDS: [&str; 7] = ["install", "use", "default", "component", "library", "link", "verify"];
 
 impl Finding {
+    pub fn pins(&self) -> bool {
+        self.own_commands().is_some_and(|commands| commands.iter().any(|arguments| arguments[0] == "use"))
+    }
+
     /// The arguments of each cudaup command of its fix. `None` if any step is another program's.
     pub fn own_commands(&self) -> Option<Vec<Vec<String>>> {
         let (words, apply) = (shlex::split(&self.fix)?, shlex::split(APPLY)?);

@@ -1,15 +1,19 @@
 //! Fixes that change the toolkit or a package, checked against the driver, the GPUs, the frameworks and the sources.
 
+use std::fmt::Display;
+
 use super::checks::present::foreign_toolkits;
 use super::machine::{APPLY, Machine};
 use crate::advice::requirement::{Framework, Requirement};
 use crate::advice::versions::Versions;
 use crate::advice::{builds, choice};
 use crate::config::keys;
+use crate::environment::Environment;
 use crate::model::compat::{self, Capability, Fit};
 use crate::model::component::Profile;
 use crate::model::platform::Platform;
 use crate::model::version::Version;
+use crate::project::Project;
 use crate::python::packages::Package;
 use crate::selection::{self, Context};
 use crate::source::Sources;
@@ -91,7 +95,7 @@ impl Machine<'_> {
         let is_installed = selection::all(self.context).iter().any(|toolkit| toolkit.version.series() == best);
         let will_do = |(_, cuda): &(_, Version)| is_wanted(&cuda.series()) && self.accepts(cuda);
         if !is_installed && let Some((root, cuda)) = foreign_toolkits(self).into_iter().find(will_do) {
-            return Self::link_and_use(&root, &cuda, "");
+            return self.link_and_use(&root, &cuda, "");
         }
         self.switch_to(&best, "")
     }
@@ -117,9 +121,29 @@ impl Machine<'_> {
     }
 
     /// The command that selects someone else's toolkit, which saves a download.
-    pub fn link_and_use(root: &std::path::Path, cuda: &Version, flags: &str) -> String {
+    pub fn link_and_use(&self, root: &std::path::Path, cuda: &Version, flags: &str) -> String {
         let name = format!("found-{}", cuda.series());
-        format!("cudaup link {name} {} && cudaup use {name}{flags} && {APPLY}", text::typed(root))
+        format!("cudaup link {name} {} && {} && {APPLY}", text::typed(root), self.select(&name, flags))
+    }
+
+    /// The command that changes the choice which applies here: the pin if there is one, else the default.
+    pub fn select(&self, request: impl Display, flags: &str) -> String {
+        // A default would yield to the toolkit that is active.
+        if self.pinned_folder().is_some() || Environment::of(self.context).rival().is_some() {
+            return self.pin(request, flags);
+        }
+        format!("cudaup install {request}{flags} && cudaup default {request}")
+    }
+
+    /// The command that changes the nearest pin, or else starts a project here. `request` may be `--auto`.
+    pub fn pin(&self, request: impl Display, flags: &str) -> String {
+        let above = self.pinned_folder().filter(|folder| self.context.cwd().is_ok_and(|cwd| cwd != *folder));
+        let project = above.map(|folder| format!(" --project {}", text::typed(folder))).unwrap_or_default();
+        format!("cudaup use {request}{flags}{project}")
+    }
+
+    pub fn pinned_folder(&self) -> Option<&std::path::Path> {
+        Project::locate(self.context.cwd().ok()?)
     }
 
     /// The command that selects a toolkit and applies it to this shell.
@@ -134,7 +158,8 @@ impl Machine<'_> {
         let profile = current
             .filter(|profile| !says_profile && *profile != Profile::Full)
             .map(|profile| format!(" --profile {profile}"));
-        format!("cudaup use {cuda}{}{flags}{} && {APPLY}", profile.unwrap_or_default(), self.describing_flags_for(cuda))
+        let flags = format!("{}{flags}{}", profile.unwrap_or_default(), self.describing_flags_for(cuda));
+        format!("{} && {APPLY}", self.select(cuda, &flags))
     }
 
     /// The command that installs a build of a package that this machine runs: of the same release, else of any.

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::{Environment, Purpose};
+use crate::host::bundled;
 use crate::project::{self, Project};
 use crate::python::{self, Place};
 use crate::store::{SHELVES, Shelf, receipt};
 use crate::util::private;
+use crate::util::vars::Vars;
 
 /// Looked for in every folder from the working directory upwards.
 const INHERITED: [&str; 3] = [project::pin::FILE, ".venv", ".python-version"];
@@ -49,6 +51,7 @@ impl Calm {
         calm.watch_project(cwd);
         calm.watch_stores(environment);
         calm.watch_python(environment, cwd);
+        calm.watch_julia(&environment.users_vars);
         calm.unchanged.values().all(|time| !private::is_too_fresh(*time, since)).then_some(calm)
     }
 
@@ -81,7 +84,8 @@ impl Calm {
                 .iter()
                 .filter(|name| !is_above_pin || **name == ".python-version")
                 .for_each(|name| self.watch(folder.join(name)));
-            python::markers(folder == cwd || Some(folder) == pinned).for_each(|name| self.watch_for(folder.join(name)));
+            let markers = python::markers(folder == cwd || Some(folder) == pinned).chain(bundled::JULIA_PROJECT_FILES);
+            markers.for_each(|name| self.watch_for(folder.join(name)));
         }
         for name in [project::manifest::FILE, project::lock::FILE] {
             pinned.iter().for_each(|folder| self.watch(folder.join(name)));
@@ -93,7 +97,7 @@ impl Calm {
         self.watch(context.settings.file.clone());
         for store in context.stores() {
             let parts = ["config.toml", "store.json", "links", "nodes"].map(|name| store.root.join(name));
-            let others = [store.stand_ins(), store.borrowed(), store.shelf(Shelf::Compilers).join("choices")];
+            let others = [store.views(), store.borrowed(), store.shelf(Shelf::Compilers).join("choices")];
             parts
                 .into_iter()
                 .chain(others)
@@ -126,6 +130,7 @@ impl Calm {
         }
         let in_use = place.activated().or_else(|| place.ambient());
         let mut sites: Vec<PathBuf> = in_use.iter().flat_map(|python| python.sites.clone()).collect();
+        in_use.iter().flat_map(|python| &python.future_sites).for_each(|site| self.watch_for(site.clone()));
         in_use
             .iter()
             .filter(|python| python.is_virtualenv || python.conda.is_some())
@@ -142,6 +147,11 @@ impl Calm {
             let wheels = site.join("nvidia");
             [site].into_iter().chain(wheels.exists().then_some(wheels)).for_each(|path| self.watch(path));
         }
+    }
+
+    fn watch_julia(&mut self, vars: &Vars) {
+        bundled::julias_shared_environments(vars).into_iter().for_each(|folder| self.watch(folder));
+        bundled::julias_shared_manifests(vars).into_iter().for_each(|manifest| self.watch(manifest));
     }
 
     /// The time of a folder whose entries are sure to be the same as long as that time is.

@@ -1,4 +1,4 @@
-//! What goes on `LD_LIBRARY_PATH`. A library inside a Python environment is never displaced.
+//! What goes on `LD_LIBRARY_PATH`. A run-time's own copy of a library is never displaced.
 
 use std::path::{Path, PathBuf};
 
@@ -26,8 +26,12 @@ pub enum Verdict {
     Never,
     /// The toolkit has no folder of its own for its libraries.
     NothingToAdd,
+    /// Nothing asks for the toolkit here, and what nvcc links has a `RUNPATH`.
+    MereDefault,
     /// The sign of that environment.
     SparesUnseen(PathBuf),
+    /// The wheel of a runtime that is older than the toolkit's, which would have to come first.
+    SparesNative(PathBuf),
     /// The library that would be displaced.
     SparesIdle(PathBuf),
     SparesConda {
@@ -47,36 +51,56 @@ pub fn by_setting(mode: LibraryPath, ours: &[PathBuf]) -> Option<Decision> {
     Some(Decision { folders, verdict, python: PythonInUse::default(), wheels: Vec::new() })
 }
 
-/// A project's `always` overrules the doubt about an unseen environment, but not the libraries of one in sight.
-pub fn decide(projects_wish: LibraryPath, ours: &[PathBuf], python: PythonInUse) -> Decision {
+/// What the decision rests on, besides the Python environment.
+#[derive(Debug, Default)]
+pub struct Facts {
+    /// `library-path` in `cudaup.toml`.
+    pub projects_setting: LibraryPath,
+    /// Only the default applies, and no command was given to `run` or `exec`.
+    pub is_mere_default: bool,
+    pub python_needs_toolkit: bool,
+    pub older_runtime: Option<PathBuf>,
+    /// The command is a program that was linked with CUDA, and no Python.
+    pub is_native_command: bool,
+    /// The sign of Julia, or of an environment that the command is about to make.
+    pub other_runtime: Option<PathBuf>,
+}
+
+pub fn decide(facts: &Facts, ours: &[PathBuf], python: PythonInUse) -> Decision {
     let sites = python.trusted.iter().flat_map(|environment| &environment.sites);
     let wheels: Vec<PathBuf> = sites.flat_map(|site| wheels::library_folders(site)).collect();
-    let (folders, verdict) = match reason_to_stay_off(projects_wish, ours, &wheels, &python) {
-        Some(verdict) => (Vec::new(), verdict),
-        None => beside_conda(ours, &wheels, conda_lib(&python).as_deref()),
+    let (folders, verdict) = if facts.projects_setting == LibraryPath::Never {
+        (Vec::new(), Verdict::Never)
+    } else if ours.is_empty() {
+        (Vec::new(), Verdict::NothingToAdd)
+    } else if facts.is_native_command {
+        ([ours, &wheels].concat(), Verdict::OnPath)
+    } else if let Some(verdict) = reason_to_stay_off(facts, ours, &wheels, &python) {
+        (Vec::new(), verdict)
+    } else {
+        beside_conda(ours, &wheels, conda_lib(&python).as_deref())
     };
     Decision { folders, verdict, python, wheels }
 }
 
-fn reason_to_stay_off(
-    wish: LibraryPath,
-    ours: &[PathBuf],
-    wheels: &[PathBuf],
-    python: &PythonInUse,
-) -> Option<Verdict> {
-    if wish == LibraryPath::Never {
-        return Some(Verdict::Never);
-    }
-    if ours.is_empty() {
-        return Some(Verdict::NothingToAdd);
+/// `always` in `cudaup.toml` adds the toolkit even beside an unseen environment. Libraries that are seen still win.
+fn reason_to_stay_off(facts: &Facts, ours: &[PathBuf], wheels: &[PathBuf], python: &PythonInUse) -> Option<Verdict> {
+    if facts.is_mere_default && !facts.python_needs_toolkit {
+        return Some(Verdict::MereDefault);
     }
     if let Some(library) = ours.iter().chain(wheels).find_map(|folder| twin_in_idle_venv(folder, python)) {
         return Some(Verdict::SparesIdle(library));
     }
-    if wish == LibraryPath::Always {
+    if facts.projects_setting == LibraryPath::Always {
         return None;
     }
-    python.unseen.clone().map(Verdict::SparesUnseen)
+    if let Some(sign) = python.unseen.as_ref().or(facts.other_runtime.as_ref()) {
+        return Some(Verdict::SparesUnseen(sign.clone()));
+    }
+    if facts.python_needs_toolkit {
+        return None;
+    }
+    facts.older_runtime.clone().map(Verdict::SparesNative)
 }
 
 /// conda's `lib` holds a whole distribution, so it can never go on the path to defend itself.
@@ -141,10 +165,14 @@ impl Decision {
             Verdict::Never => "left alone, because library-path is `never`".into(),
             Verdict::Always => "the toolkit comes first, because library-path is `always`".into(),
             Verdict::NothingToAdd => "left alone, because this toolkit's libraries lie among other software".into(),
+            Verdict::MereDefault => "left alone, because this toolkit is only the default".into(),
             Verdict::SparesUnseen(sign) => format!(
-                "left alone, because the toolkit could displace wheels of this Python project ({})",
+                "left alone, because the toolkit could displace libraries that this project brings ({})",
                 sign.display()
             ),
+            Verdict::SparesNative(wheel) => {
+                format!("left alone, because your own programs would get the older runtime of {}", wheel.display())
+            }
             Verdict::SparesIdle(library) => {
                 format!("left alone, because the toolkit would displace {}", library.display())
             }
@@ -158,7 +186,7 @@ impl Decision {
     /// What a user who needs the toolkit's libraries at run time can do about their absence.
     pub fn remedy(&self) -> Option<&'static str> {
         match self.verdict {
-            Verdict::SparesUnseen(_) => {
+            Verdict::SparesUnseen(_) | Verdict::SparesNative(_) => {
                 Some("if its programs need the toolkit, put `library-path = \"always\"` into cudaup.toml")
             }
             Verdict::SparesIdle(_) => {
@@ -166,6 +194,7 @@ impl Decision {
             }
             Verdict::Always
             | Verdict::Never
+            | Verdict::MereDefault
             | Verdict::NothingToAdd
             | Verdict::SparesConda { .. }
             | Verdict::OnPath => None,

@@ -2,11 +2,12 @@
 
 pub mod borrowing;
 pub mod calm;
+pub mod compiler_cache;
 pub mod forward_compat;
 pub mod host_compiler;
 pub mod library_path;
-
 pub mod python_in_use;
+pub mod runpath;
 pub mod state;
 pub mod tools;
 
@@ -15,9 +16,10 @@ use std::path::{Path, PathBuf};
 
 use crate::config::keys;
 use crate::config::{self, HostCompiler};
+use crate::host::bundled;
 use crate::model::library::Library;
 use crate::model::version::Request;
-use crate::python::Place;
+use crate::python::{Place, lending, wheels};
 use crate::selection::Context;
 use crate::selection::{Asked, ROOT_VARIABLES, Reason, Rival, Selection, Sign, Toolkit};
 use crate::store::{Installed, Store};
@@ -39,6 +41,12 @@ pub enum Change {
     Correct(&'static str, OsString),
 }
 
+impl Change {
+    fn is_empty(&self) -> bool {
+        matches!(self, Self::Prepend(_, entries) if entries.is_empty())
+    }
+}
+
 /// Everything that the changes depend on.
 pub struct Inputs<'a> {
     pub toolkit: &'a Toolkit,
@@ -56,6 +64,7 @@ pub struct Inputs<'a> {
     pub bin: Vec<PathBuf>,
     /// What the variables give as the toolkit's prefix.
     pub root: PathBuf,
+    pub compiler_cache: Option<Change>,
 }
 
 pub fn changes(inputs: &Inputs) -> Vec<Change> {
@@ -90,10 +99,11 @@ pub fn changes(inputs: &Inputs) -> Vec<Change> {
     if let Some(compiler) = &inputs.compiler {
         changes.extend(compiler.changes(&toolkit.version, inputs.nvcc_flags.as_deref(), inputs.with_cc));
     }
+    changes.extend(inputs.compiler_cache.clone());
     for borrowed in inputs.borrowing.iter().flat_map(Borrowing::changes) {
         append(&mut changes, borrowed);
     }
-    changes.retain(|change| !matches!(change, Change::Prepend(_, entries) if entries.is_empty()));
+    changes.retain(|change| !change.is_empty());
     changes
 }
 
@@ -116,10 +126,12 @@ pub enum Purpose {
     Shell,
     /// A tool that is called through its shim.
     Shim,
-    /// `exec` and `env`, which are the user's own act in this project.
+    /// `run`, `exec` and `env`, which are the user's own act in this project.
     Command,
-    /// A file that must not depend on today's Python.
+    /// A file that works without cudaup, and must not depend on today's Python.
     Export,
+    /// Likewise, but for one conda environment.
+    CondaExport,
 }
 
 #[derive(Clone, Copy)]
@@ -160,7 +172,11 @@ impl<'a> Environment<'a> {
     }
 
     pub fn asked(&self, explicit: Option<&Request>) -> Result<Asked> {
-        Asked::here(self.context, &self.users_vars, explicit, || self.rival())
+        let here = Asked::here(self.context, &self.users_vars, explicit, || self.rival())?;
+        if here.reason.is_fallback() && self.state.is_for_command {
+            return Ok(self.asked_by_outer_command()?.unwrap_or(here));
+        }
+        Ok(here)
     }
 
     /// What this project pins. The default is not a reason to download.
@@ -211,10 +227,9 @@ impl<'a> Environment<'a> {
         if let Some(compiler) = &mut compiler {
             compiler.needs_flag &= !host_compiler::user_chose(&self.users_vars, options.command);
         }
-        let (bin, root) = match selection.asked.reason {
-            Reason::Default(_) => self.folders_of_default(toolkit, options.purpose),
-            _ => (vec![toolkit.bin.clone()], toolkit.root.clone()),
-        };
+        let is_export = matches!(options.purpose, Purpose::Export | Purpose::CondaExport);
+        let (bin, root) =
+            if is_export { (vec![toolkit.bin.clone()], toolkit.root.clone()) } else { self.checked_folders(toolkit) };
         let python = self.python(&selection.asked, options);
         let borrowing =
             python.trusted.as_ref().map(|python| Borrowing::of(&self.context.store, &selection.asked, toolkit, python));
@@ -226,7 +241,7 @@ impl<'a> Environment<'a> {
             );
             forward_compat = forward_compat::Decision::TurnedOff;
         }
-        let library_path = self.library_path(selection, &lib_folders, python)?;
+        let library_path = self.library_path(selection, &lib_folders, python, options)?;
         Ok(Some(Inputs {
             serves_jax: library_path.suits_jax() && (has_jax || !selection.asked.reason.is_default()),
             library_path,
@@ -239,29 +254,51 @@ impl<'a> Environment<'a> {
             with_cc: options.with_cc,
             bin,
             root,
+            compiler_cache: if is_export { None } else { compiler_cache::changes(&self.users_vars) },
         }))
     }
 
-    fn library_path(&self, selection: &Selection, ours: &[PathBuf], python: PythonInUse) -> Result<Decision> {
+    fn library_path(
+        &self,
+        selection: &Selection,
+        ours: &[PathBuf],
+        python: PythonInUse,
+        options: Options,
+    ) -> Result<Decision> {
         let setting = self.context.settings.value(&keys::LIBRARY_PATH)?.unwrap_or_default();
         if let Some(decision) = library_path::by_setting(setting, ours) {
             return Ok(decision);
         }
-        let projects_wish = selection.asked.project.as_ref().and_then(|project| project.manifest.library_path);
-        Ok(library_path::decide(projects_wish.unwrap_or_default(), ours, python))
+        let Selection { asked, toolkit, .. } = selection;
+        let command = if options.purpose == Purpose::Command { options.command } else { &[] };
+        let cwd = self.context.cwd().ok().filter(|_| options.purpose != Purpose::Export);
+        let facts = library_path::Facts {
+            projects_setting: asked.project.as_ref().and_then(|it| it.manifest.library_path).unwrap_or_default(),
+            is_mere_default: asked.reason.is_default() && command.is_empty(),
+            python_needs_toolkit: python.trusted.as_ref().is_some_and(wheels::needs_toolkit),
+            older_runtime: python.trusted.as_ref().zip(toolkit.as_ref()).and_then(|(python, toolkit)| {
+                lending::runtime_older_than(&python.sites, &toolkit.version).map(|package| package.info)
+            }),
+            is_native_command: bundled::is_native_cuda_program(&self.users_vars, command),
+            other_runtime: cwd.and_then(|cwd| bundled::with_own_libraries(&self.users_vars, cwd, command)),
+        };
+        Ok(library_path::decide(&facts, ours, python))
     }
 
-    /// The default's tools are reached through shims, which look for a pin wherever they are called.
-    /// Returns the entries for `PATH`, and the prefix to name.
-    fn folders_of_default(&self, toolkit: &Toolkit, purpose: Purpose) -> (Vec<PathBuf>, PathBuf) {
-        let Some(stand_in) = self.context.stores().find_map(|store| store.stand_in(&toolkit.name, &toolkit.root))
-        else {
-            let shims = self.context.stores().map(Store::shims).find(|shims| shims.join("nvcc").exists());
-            return (shims.into_iter().chain([toolkit.bin.clone()]).collect(), toolkit.root.clone());
-        };
-        // Every job inherits the shell's variables. One that `exec` or `env` starts was given this toolkit on purpose.
-        let root = if purpose == Purpose::Shell { stand_in.clone() } else { toolkit.root.clone() };
-        (vec![stand_in.join("bin")], root)
+    /// The entries for `PATH` and the prefix to name, such that every call of a tool passes a shim.
+    fn checked_folders(&self, toolkit: &Toolkit) -> (Vec<PathBuf>, PathBuf) {
+        match self.view(toolkit) {
+            Some(view) => (vec![view.join("bin")], view),
+            None => (self.shims().into_iter().chain([toolkit.bin.clone()]).collect(), toolkit.root.clone()),
+        }
+    }
+
+    pub fn view(&self, toolkit: &Toolkit) -> Option<PathBuf> {
+        self.context.stores().find_map(|store| store.view(&toolkit.name, &toolkit.root))
+    }
+
+    fn shims(&self) -> Option<PathBuf> {
+        self.context.stores().map(Store::shims).find(|shims| shims.join("nvcc").exists())
     }
 
     /// Fails if a library or compiler that is asked for is absent: using some other would be a silent fall-through.
@@ -290,20 +327,36 @@ impl<'a> Environment<'a> {
 
     /// The variables for a program, with cudaup's entries first.
     pub fn for_program(&self, selection: &Selection, options: Options) -> Result<Vars> {
+        self.for_program_with(selection, options, |_| Ok(Vec::new()))
+    }
+
+    /// Likewise, with `more` changes that depend on the first ones. A nested cudaup takes those out again too.
+    pub fn for_program_with(
+        &self,
+        selection: &Selection,
+        options: Options,
+        more: impl FnOnce(&Vars) -> Result<Vec<Change>>,
+    ) -> Result<Vars> {
         self.require_complete(selection)?;
+        let mut changes = self.changes(selection, options)?;
+        let first = State::default().apply(&self.users_vars, &changes, |_, _| 0);
+        for change in more(&first)?.into_iter().filter(|change| !change.is_empty()) {
+            append(&mut changes, change);
+        }
         let mut state = self.next_state(selection);
-        let mut vars = state.apply(&self.users_vars, &self.changes(selection, options)?, |_, _| 0);
+        state.is_for_command |= options.purpose == Purpose::Command && !options.command.is_empty();
+        let mut vars = state.apply(&self.users_vars, &changes, |_, _| 0);
         state.write(&mut vars);
         Ok(vars)
     }
 
-    /// The variables for an interactive shell, and what is wrong, if anything. Trouble leaves the user's own variables.
+    /// The variables for an interactive shell, and what is wrong, if anything. 
     pub fn for_shell(&self, refresh: Refresh) -> (Vars, Option<Error>) {
         let planned =
             self.select(None).and_then(|selection| Ok((self.changes(&selection, Purpose::Shell.into())?, selection)));
         let (mut state, changes, complaint) = match planned {
             Ok((changes, selection)) => (self.next_state(&selection), changes, self.require_complete(&selection).err()),
-            Err(cause) => (State::default(), Vec::new(), Some(cause)),
+            Err(cause) => (State::default(), self.changes_for_trouble(), Some(cause)),
         };
         let python = ["VIRTUAL_ENV", "CONDA_PREFIX"].map(|name| self.users_vars.text(name).unwrap_or_default());
         state.python = state::digest(&python.join("\n"));
@@ -326,8 +379,20 @@ impl<'a> Environment<'a> {
         (vars, complaint)
     }
 
+    /// The shims repeat the complaint, where another nvcc would otherwise build the project.
+    fn changes_for_trouble(&self) -> Vec<Change> {
+        let has_other_nvcc = self.users_vars.program("nvcc").is_some();
+        let shims = if has_other_nvcc { self.shims() } else { None };
+        shims.map(|shims| Change::Prepend("PATH", vec![shims])).into_iter().collect()
+    }
+
     fn next_state(&self, selection: &Selection) -> State {
         let mut state = State::for_selection(selection);
+        if selection.asked.reason == Reason::Inherited {
+            (state.folder, state.is_for_command) = (self.state.folder.clone(), true);
+        } else {
+            state.folder = self.context.cwd().ok().map(Into::into);
+        }
         let is_still_on_path =
             |root: &PathBuf| self.users_vars.list("PATH").iter().any(|entry| entry.parent() == Some(root));
         state.rival = match &selection.asked.reason {

@@ -30,8 +30,14 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'
 pub struct State {
     /// The name of the toolkit in effect.
     pub toolkit: String,
-    /// Whether that toolkit is only the default, which a program does not keep when it enters a pinned project.
+    /// The working directory that it was chosen for.
+    pub folder: Option<PathBuf>,
+    /// Whether `run` or `exec` chose it, so that it holds wherever the command goes.
+    pub is_for_command: bool,
+    /// Whether it is only the default.
     pub is_default: bool,
+    /// A digest of the project's libraries.
+    pub libraries: String,
     /// The root of a toolkit that someone put on `PATH` ahead of cudaup's entries.
     pub rival: Option<PathBuf>,
     /// A digest of the active Python environment.
@@ -47,7 +53,8 @@ pub struct State {
 impl State {
     pub fn for_selection(selection: &Selection) -> Self {
         let toolkit = selection.toolkit.as_ref().map(|toolkit| toolkit.name.clone()).unwrap_or_default();
-        Self { toolkit, is_default: selection.asked.reason.is_default(), ..Self::default() }
+        let (is_default, libraries) = (selection.asked.reason.is_default(), libraries_digest(selection));
+        Self { toolkit, is_default, libraries, ..Self::default() }
     }
 
     pub fn for_complaint(message: &str) -> Self {
@@ -65,7 +72,10 @@ impl State {
             let decoded = OsString::from_vec(percent_decode_str(value).filter(|&byte| byte != 0).collect());
             match tag {
                 "t" => state.toolkit = value.to_owned(),
+                "f" => state.folder = Some(decoded.into()),
+                "x" => state.is_for_command = true,
                 "d" => state.is_default = true,
+                "l" => state.libraries = value.to_owned(),
                 "r" => state.rival = Some(decoded.into()),
                 "p" => state.python = value.to_owned(),
                 "c" => state.complaint = value.to_owned(),
@@ -91,6 +101,11 @@ impl State {
         if self.is_default {
             records.push("d::".into());
         }
+        if self.is_for_command {
+            records.push("x::".into());
+        }
+        records.push(format!("l::{}", self.libraries));
+        records.extend(self.folder.iter().map(|folder| record("f", "", folder.as_os_str())));
         records.extend(self.rival.iter().map(|root| record("r", "", root.as_os_str())));
         records.extend(
             self.added
@@ -184,6 +199,13 @@ impl State {
             self.before.insert(name.to_owned(), value.to_owned());
         }
     }
+}
+
+/// Empty for a selection without libraries.
+pub fn libraries_digest(selection: &Selection) -> String {
+    let names: Vec<&str> =
+        selection.libraries.iter().filter_map(|(_, installed)| Some(installed.as_ref()?.name())).collect();
+    if names.is_empty() { String::new() } else { digest(&names.join(" ")) }
 }
 
 pub fn digest(text: &str) -> String {

@@ -3,109 +3,132 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{Environment, Options, Purpose};
+use super::{Environment, Options, Purpose, runpath, state};
 use crate::model::component;
-use crate::model::version::Request;
-use crate::selection::{Reason, Selection, Toolkit, VERSION_VARIABLE};
-use crate::store::{Installed, Shelf, defaults};
+use crate::project::{Project, pin};
+use crate::selection::{Asked, Reason, Selection, Toolkit, VERSION_VARIABLE};
+use crate::store::views::{self, View};
+use crate::store::{Installed, Shelf};
 use crate::util::error::{Error, Result, error};
 use crate::util::vars::{self, Vars};
 use crate::util::{files, text};
 
-/// A program with its environment.
+/// A program with its arguments and its environment.
 pub struct Launch {
     pub program: PathBuf,
+    pub arguments: Vec<OsString>,
     pub vars: Vars,
 }
 
 impl Environment<'_> {
-    /// What a tool that is started here gets. A build that began under a pin keeps that toolkit, wherever it moves.
+    /// What applies to a tool that is started here, by a build that may have begun somewhere else.
     pub fn select_for_tools(&self) -> Result<Selection> {
-        let here = self.select(None);
-        let Some(kept) = self.kept_toolkit() else { return here };
-        let is_kept_one = |selection: &Selection| {
-            selection.toolkit.as_ref().is_some_and(|toolkit| toolkit.name == self.state.toolkit)
+        let inherited = match &self.state.folder {
+            Some(_) if self.users_vars.get(VERSION_VARIABLE).is_some() => None,
+            Some(_) if self.state.is_for_command => self.asked_by_outer_command()?,
+            Some(folder) => self.asked_by_outer_pin(folder)?,
+            None => None,
         };
-        if here.as_ref().is_ok_and(is_kept_one) {
-            return here;
+        match inherited {
+            Some(asked) => asked.select(self.context),
+            None => self.select(None),
         }
-        let Ok(mut selection) = self.select(Some(&kept)) else { return here };
-        selection.asked.reason = Reason::Inherited;
-        Ok(selection)
     }
 
-    fn kept_toolkit(&self) -> Option<Request> {
-        if self.state.is_default || self.context.vars.get(VERSION_VARIABLE).is_some() {
-            return None;
-        }
-        self.state.toolkit.parse().ok()
+    /// The toolkit of the `run` or `exec` that this process runs under.
+    pub(super) fn asked_by_outer_command(&self) -> Result<Option<Asked>> {
+        let (Some(folder), Ok(request)) = (&self.state.folder, self.state.toolkit.parse()) else { return Ok(None) };
+        let project = self.context.project_around(folder)?;
+        Ok(Some(Asked { request, reason: Reason::Inherited, project }))
     }
 
-    /// What a shim runs. `command` starts with the name or path that it was called by.
-    pub fn launch(&self, tool: &str, command: &[OsString]) -> Result<Launch> {
-        let called_in = command.first().and_then(|called| Path::new(called).parent()?.parent());
-        if let Some(real) = called_in.and_then(defaults::real_prefix) {
-            self.refuse_other_pin(&real)?;
-            return Ok(Launch { program: real.join("bin").join(tool), vars: self.with_this_nodes_driver()? });
+    /// The pin that covers `folder` now. It also covers pinned folders below it, and folders without a pin.
+    fn asked_by_outer_pin(&self, folder: &Path) -> Result<Option<Asked>> {
+        let cwd = self.context.cwd().unwrap_or(folder);
+        if cwd == folder {
+            return Ok(None);
         }
-        let selection = self.select_for_tools()?;
+        let Some(outer) = Project::locate(folder) else { return Ok(None) };
+        if Project::locate(cwd).is_some_and(|nearest| nearest == outer || !nearest.starts_with(outer)) {
+            return Ok(None);
+        }
+        let pin = outer.join(pin::FILE);
+        let request = self.context.understood(pin::read(&pin)?);
+        Ok(Some(Asked { request, reason: Reason::Pin(pin), project: self.context.project_around(outer)? }))
+    }
+
+    /// What a shim runs.
+    pub fn launch(&self, tool: &str, view: Option<&View>, arguments: &[OsString]) -> Result<Launch> {
+        let mut selection = self.select_for_tools()?;
+        if let Some(view) = view
+            && selection.asked.reason == Reason::Nothing
+        {
+            // Nothing contradicts the toolkit that a build folder remembers.
+            let all = crate::selection::all(self.context);
+            selection.toolkit = all.into_iter().find(|toolkit| files::same_file(&toolkit.root, &view.real_prefix));
+        }
+        if component::is_compiler_tool(tool) {
+            self.refuse_mixed_toolkits(&selection, view)?;
+        }
         let program = self.tool_path(&selection, tool)?;
-        if self.state.is_default {
-            let is_same = selection.toolkit.as_ref().is_some_and(|toolkit| toolkit.name == self.state.toolkit);
-            if is_same && selection.asked.reason.is_default() {
-                return Ok(Launch { program, vars: self.with_this_nodes_driver()? });
-            }
-            if !is_same {
-                self.refuse_defaults_files(&selection, command)?;
-            }
+        self.require_complete(&selection)?;
+        let vars = if self.has_variables_of(&selection) {
+            self.with_this_nodes_driver(&selection)?
+        } else {
+            self.for_program(&selection, Options { command: arguments, ..Purpose::Shim.into() })?
+        };
+        let mut arguments = arguments.to_vec();
+        if tool == "nvcc" && runpath::nvcc_links(&arguments) {
+            arguments.extend(runpath::nvcc_flags(&self.runpath(&selection, &vars)?));
         }
-        let vars = self.for_program(&selection, Options { command, ..Purpose::Shim.into() })?;
-        Ok(Launch { program, vars })
+        Ok(Launch { program, arguments, vars })
+    }
+
+    /// Whether cudaup's variables in this environment were made for this toolkit and these libraries.
+    fn has_variables_of(&self, selection: &Selection) -> bool {
+        let is_same_toolkit = selection.toolkit.as_ref().is_some_and(|toolkit| toolkit.name == self.state.toolkit);
+        // `run` adds the libraries that it has detected.
+        is_same_toolkit && (self.state.is_for_command || self.state.libraries == state::libraries_digest(selection))
+    }
+
+    /// The rest of the build takes headers and libraries from the variables, or from the folder above the tool.
+    fn refuse_mixed_toolkits(&self, selection: &Selection, view: Option<&View>) -> Result<()> {
+        let is_selected =
+            |root: &Path| selection.toolkit.as_ref().is_some_and(|toolkit| files::same_file(&toolkit.root, root));
+        let in_variables = self.state.value_of("CUDA_HOME").map(|root| views::resolve(Path::new(root)));
+        let is_in_variables = |root: &Path| in_variables.as_ref().is_some_and(|other| files::same_file(other, root));
+        if let Some(View { real_prefix, .. }) = view
+            && !is_selected(real_prefix)
+            && !is_in_variables(real_prefix)
+        {
+            return Err(remembered_toolkit(selection, real_prefix));
+        }
+        // A default yields at once to a variable that is set for one command.
+        let has_yielded = matches!(selection.asked.reason, Reason::Yielded(_));
+        match in_variables {
+            Some(root) if !has_yielded && !is_selected(&root) => Err(stale_variables(selection, &root)),
+            Some(_) if !has_yielded && !self.has_variables_of(selection) => Err(stale_libraries(selection)),
+            _ => Ok(()),
+        }
     }
 
     /// The variables as they are, but for a forward-compatibility package that another machine chose or lacked.
-    fn with_this_nodes_driver(&self) -> Result<Vars> {
-        let (mut vars, context) = (self.context.vars.clone(), self.context);
-        let shelves: Vec<PathBuf> =
-            context.stores().map(|store| store.shelf(Shelf::Compat)).filter(|shelf| shelf.exists()).collect();
-        let Some(selection) = shelves.first().and_then(|_| self.select(None).ok()) else { return Ok(vars) };
-        let right = self.inputs(&selection, Purpose::Shim.into())?.and_then(|inputs| inputs.forward_compat.folder());
-        let others = vars
-            .list("LD_LIBRARY_PATH")
-            .into_iter()
-            .filter(|entry| !shelves.iter().any(|shelf| entry.starts_with(shelf)));
+    fn with_this_nodes_driver(&self, selection: &Selection) -> Result<Vars> {
+        let mut vars = self.context.vars.clone();
+        let shelves: Vec<PathBuf> = self.context.stores().map(|store| store.shelf(Shelf::Compat)).collect();
+        if !shelves.iter().any(|shelf| shelf.exists()) {
+            return Ok(vars);
+        }
+        let right = self.inputs(selection, Purpose::Shim.into())?.and_then(|inputs| inputs.forward_compat.folder());
+        let mut others = vars.list("LD_LIBRARY_PATH");
+        others.retain(|entry| !shelves.iter().any(|shelf| entry.starts_with(shelf)));
         let entries: Vec<PathBuf> = right.into_iter().chain(others).collect();
-        match entries.is_empty() {
-            true => vars.unset("LD_LIBRARY_PATH"),
-            false => vars.set("LD_LIBRARY_PATH", vars::join_list(&entries)),
+        if entries.is_empty() {
+            vars.unset("LD_LIBRARY_PATH");
+        } else {
+            vars.set("LD_LIBRARY_PATH", vars::join_list(&entries));
         }
         Ok(vars)
-    }
-
-    /// A tool that is called by the default's path comes with the default's headers and libraries, so no other will do.
-    fn refuse_other_pin(&self, default_root: &Path) -> Result<()> {
-        let asked = self.asked(None)?;
-        if !matches!(asked.reason, Reason::Pin(_)) {
-            return Ok(());
-        }
-        let selection = asked.select(self.context)?;
-        if selection.toolkit.as_ref().is_some_and(|toolkit| files::same_file(&toolkit.root, default_root)) {
-            return Ok(());
-        }
-        Err(default_in_pinned_project(&selection, default_root))
-    }
-
-    /// As in `nvcc -I$(CUDA_HOME)/include`, which would mix two toolkits.
-    fn refuse_defaults_files(&self, selection: &Selection, command: &[OsString]) -> Result<()> {
-        let (Reason::Pin(_), Some(root)) = (&selection.asked.reason, self.state.value_of("CUDA_HOME")) else {
-            return Ok(());
-        };
-        let folder = [root.as_encoded_bytes(), b"/"].concat();
-        let names_it = |word: &OsString| memchr::memmem::find(word.as_encoded_bytes(), &folder).is_some();
-        if root != "/usr" && command.iter().skip(1).any(names_it) {
-            return Err(default_in_pinned_project(selection, Path::new(root)));
-        }
-        Ok(())
     }
 
     /// The real program behind a tool's name.
@@ -116,10 +139,17 @@ impl Environment<'_> {
             Some((_, Some(installed))) => installed.root.join("bin").join(tool),
             _ => toolkit.root.join("bin").join(tool),
         };
-        if tool.contains('/') || !path.is_file() {
-            return Err(error!("CUDA {} has no {tool}", toolkit.name).hint(how_to_get(toolkit, tool)));
+        if !tool.contains('/') && path.is_file() {
+            return Ok(path);
         }
-        Ok(path)
+        // A mere default takes away no tool that worked before, but for those of the compiler.
+        let is_default = selection.asked.reason.is_default() && !component::is_compiler_tool(tool);
+        if (is_default || component::is_standalone_tool(tool))
+            && let Some(on_path) = self.users_vars.command(tool)
+        {
+            return Ok(on_path);
+        }
+        Err(error!("CUDA {} has no {tool}", toolkit.name).hint(how_to_get(toolkit, tool)))
     }
 
     fn systems_tool(&self, reason: &Reason, tool: &str) -> Result<PathBuf> {
@@ -150,18 +180,33 @@ impl Environment<'_> {
     }
 }
 
-/// Makes nested calls of cudaup choose the same toolkit, whatever folder they are in. A default still yields to pins.
+/// A version that the user has named also holds for nested calls of cudaup, whatever is pinned where they run.
 pub fn pass_down(vars: &mut Vars, selection: &Selection) {
-    if !selection.asked.reason.is_fallback() {
+    if matches!(selection.asked.reason, Reason::Argument | Reason::Variable) {
         vars.set(VERSION_VARIABLE, selection.toolkit.as_ref().map_or("system", |toolkit| &toolkit.name));
     }
 }
 
-fn default_in_pinned_project(selection: &Selection, default_root: &Path) -> Error {
-    let (request, pin) = (&selection.asked.request, &selection.asked.reason);
-    error!("{pin} asks for {request}, but this command uses your default toolkit, {}", default_root.display()).hint(
-        "in a script, run `eval \"$(cudaup env)\"` after entering the project, or start the command with \
-         `cudaup exec --project DIR --`; a build folder that remembers the default needs configuring afresh",
+const REFRESH: &str = "put `cudaup exec --` before the build's command, or run `eval \"$(cudaup env)\"` in this folder";
+
+fn what_applies(selection: &Selection) -> String {
+    format!("{} asks for {}", selection.asked.reason, selection.asked.request)
+}
+
+fn stale_variables(selection: &Selection, root: &Path) -> Error {
+    error!("{}, but this command's variables are still those of {}", what_applies(selection), root.display())
+        .hint(REFRESH)
+}
+
+fn stale_libraries(selection: &Selection) -> Error {
+    error!("{}, but this command's variables name other libraries than cudaup.toml does", what_applies(selection))
+        .hint(REFRESH)
+}
+
+fn remembered_toolkit(selection: &Selection, root: &Path) -> Error {
+    error!("{}, but this build was set up with {}", what_applies(selection), root.display()).hint(
+        "configure it again (for CMake, after `rm -r CMakeCache.txt CMakeFiles` in the build folder), \
+         or start it with the same `cudaup run` as when you set it up",
     )
 }
 

@@ -8,11 +8,13 @@ pub mod modulefile;
 
 use std::path::Path;
 
+use crate::advice::parts;
 use crate::environment::{Change, Environment, Options, Purpose};
 use crate::model::compat;
 use crate::model::component::Parts;
 use crate::model::library::LibraryRequest;
 use crate::model::version::{Request, Version};
+use crate::project::changes::Changes;
 use crate::resolve::parts::Wishes;
 use crate::selection::Context;
 use crate::selection::{self, Asked};
@@ -45,11 +47,15 @@ impl Portable {
             let version = locked.and_then(|locked| locked.library(request)).map(|build| build.version.clone());
             LibraryRequest { version: version.or(request.version.clone()), ..*request }
         };
-        Ok(Self {
-            cuda,
-            parts: Wishes::of_project(asked, locked).for_new_toolkit(),
-            libraries: asked.libraries().iter().map(exact).collect(),
-        })
+        let mut found = Changes::default();
+        if let (Some(project), None) = (&asked.project, locked) {
+            let used = parts::found_by_scan(&context.clone().at(&project.folder)?, asked)?;
+            parts::add(&mut found, used, &project.manifest);
+        }
+        let mut wishes = Wishes::of_project(asked, locked);
+        wishes.detected = found.added_components;
+        let libraries = asked.libraries().iter().chain(&found.added_libraries).map(exact).collect();
+        Ok(Self { cuda, parts: wishes.for_new_toolkit(), libraries })
     }
 
     /// For the versions that are named, else those of the lock and the pin, else all that are installed.
@@ -90,7 +96,7 @@ pub fn standalone_changes(context: &Context, selection: &Selection, conda: Optio
     let selection =
         &Selection { asked: Asked { reason: Reason::Argument, ..selection.asked.clone() }, ..selection.clone() };
     environment.require_complete(selection)?;
-    let purpose = if conda.is_some() { Purpose::Shim } else { Purpose::Export };
+    let purpose = if conda.is_some() { Purpose::CondaExport } else { Purpose::Export };
     let mut changes = environment.changes(selection, Options { is_fixed_text: true, ..purpose.into() })?;
     // For those who have the hook and see this store: it would otherwise take these entries for its own leftovers.
     changes.push(Change::Set(VERSION_VARIABLE, selection.require_toolkit()?.name.clone().into()));

@@ -204,6 +204,15 @@ pub fn description(name: &str) -> &'static str {
     cell(name, "description")
 }
 
+pub fn is_compiler_tool(name: &str) -> bool {
+    tools().any(|(tool, part)| tool == name && profile_of(part) == Profile::Minimal)
+}
+
+/// Whether a tool is also installed by itself, and works with any toolkit.
+pub fn is_standalone_tool(name: &str) -> bool {
+    rows().any(|row| row.get("standalone") == "yes" && row.get("tools").split(' ').any(|tool| tool == name))
+}
+
 /// The programs that get a shim, each with the component that holds it.
 pub fn tools() -> impl Iterator<Item = (&'static str, &'static str)> {
     rows().flat_map(|row| row.get("tools").split_whitespace().map(move |tool| (tool, row.get("name"))))

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::packages::Package;
 use crate::model::origin;
+use crate::model::version::Version;
 use crate::model::wheel::{WheelName, link_name};
 use crate::util::files;
 
@@ -38,6 +39,16 @@ pub fn lenders(sites: &[PathBuf], cuda_major: u32) -> Vec<Lender> {
         }
     }
     lenders.into_values().collect()
+}
+
+/// A wheel of the runtime that has the soname of this toolkit's, and lacks its newer functions.
+pub fn runtime_older_than(sites: &[PathBuf], toolkit: &Version) -> Option<Package> {
+    let is_older = |package: &Package| {
+        Version::leading(&package.version)
+            .is_some_and(|version| version.major() == toolkit.major() && version.series() < toolkit.series())
+    };
+    let mut wheels = sites.iter().flat_map(|site| nvidias_packages(site));
+    wheels.find(|(name, package)| name.part == "cudart" && is_older(package)).map(|(_, package)| package)
 }
 
 fn nvidias_packages(site: &Path) -> Vec<(WheelName, Package)> {

@@ -20,6 +20,8 @@ pub struct PythonEnv {
     pub found_by: FoundBy,
     /// Its `site-packages` folders, in import order.
     pub sites: Vec<PathBuf>,
+    /// Those that its first `pip install` would make.
+    pub future_sites: Vec<PathBuf>,
     /// The conda environment that it is, or stands on.
     pub conda: Option<PathBuf>,
     pub is_virtualenv: bool,
@@ -69,9 +71,14 @@ impl PythonEnv {
             }
             prefixes.push(installation.to_owned());
         }
+        let usual_site = |prefix: &PathBuf| {
+            let name = if prefix == Path::new("/usr/local") { "dist-packages" } else { "site-packages" };
+            prefix.join("lib").join(version).join(name)
+        };
         Self {
             prefix: prefix.to_owned(),
             found_by,
+            future_sites: prefixes.iter().map(usual_site).filter(|site| !site.exists()).collect(),
             sites: sites_below(&prefixes, version),
             conda: installation.filter(|installation| is_conda(installation)).map(Path::to_owned),
             is_virtualenv: config.is_some(),

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::PythonEnv;
 use crate::model::library::is_cuda_soname;
 use crate::util::files;
 
@@ -23,4 +24,14 @@ pub fn library_folders(site: &Path) -> Vec<PathBuf> {
 
 pub fn has_nvidias(site: &Path) -> bool {
     ["nvidia"].iter().chain(&STANDALONE).any(|name| site.join(name).is_dir())
+}
+
+/// Whether the environment has a package that loads the toolkit's libraries by their bare names.
+pub fn needs_toolkit(python: &PythonEnv) -> bool {
+    const ALWAYS: [&str; 6] =
+        ["cupy", "onnxruntime/capi/libonnxruntime_providers_cuda.so", "pycuda", "mxnet", "numba_cuda", "tensorrt"];
+    /// These find NVIDIA's wheels by themselves.
+    const WITHOUT_WHEELS: [&str; 4] = ["tensorflow", "jax", "jax_plugins", "paddle"];
+    let has_any = |names: &[&str]| python.sites.iter().any(|site| names.iter().any(|name| site.join(name).exists()));
+    has_any(&ALWAYS) || (has_any(&WITHOUT_WHEELS) && !has_any(&["nvidia/cublas", "nvidia/cu13"]))
 }

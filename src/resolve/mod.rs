@@ -36,6 +36,8 @@ pub use toolkit::no_component;
 pub struct Flags {
     pub profile: Option<Profile>,
     pub components: Vec<String>,
+    /// Components that a scan has found. Unlike named ones, they do not make the profile `minimal`.
+    pub detected: Vec<String>,
     /// Fail instead of going beyond the lock.
     pub locked: bool,
 }

@@ -2,7 +2,7 @@
 
 use super::Flags;
 use crate::config::{Settings, keys};
-use crate::model::component::{Parts, Profile};
+use crate::model::component::{self, Parts, Profile};
 use crate::project::lock::LockedToolkit;
 use crate::selection::Asked;
 use crate::util::error::Result;
@@ -17,6 +17,7 @@ pub struct Wishes {
     settings_file: Option<Profile>,
     named: Vec<String>,
     named_in_lock: Vec<String>,
+    pub detected: Vec<String>,
     /// What the project's libraries load.
     loaded: Vec<&'static str>,
 }
@@ -38,6 +39,7 @@ impl Wishes {
     pub fn with_users(mut self, flags: &Flags, settings: &Settings) -> Result<Self> {
         self.flag = flags.profile;
         self.named.extend(flags.components.iter().cloned());
+        self.detected.clone_from(&flags.detected);
         self.variable = settings.value_for_this_command(&keys::PROFILE)?;
         self.settings_file = settings.value(&keys::PROFILE)?;
         Ok(self)
@@ -68,7 +70,8 @@ impl Wishes {
         let profile = profiles.into_iter().flatten().next().unwrap_or(Profile::Minimal);
         // `--profile` starts afresh.
         let kept = if self.flag.is_none() { &self.named_in_lock[..] } else { &[] };
-        let mut parts = Parts::new(profile, self.named.iter().chain(kept).cloned());
+        let detected = self.detected.iter().filter(|name| component::profile_of(name) > profile);
+        let mut parts = Parts::new(profile, self.named.iter().chain(kept).chain(detected).cloned());
         self.loaded.iter().for_each(|name| parts.imply(name));
         parts
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Job;
 use crate::config::{Origin, keys};
+use crate::environment::Change;
 use crate::host::cmake_cache::Cache;
 use crate::model::compat::{self, Capability};
 use crate::model::version::Version;
@@ -12,6 +13,7 @@ use crate::util::{text, ui};
 
 const FOR_TORCH: &str = "TORCH_CUDA_ARCH_LIST";
 const FOR_CMAKE: &str = "CUDAARCHS";
+pub const VARIABLES: [&str; 2] = [FOR_TORCH, FOR_CMAKE];
 const IN_CMAKE_CACHE: &str = "CMAKE_CUDA_ARCHITECTURES";
 
 #[derive(Debug, PartialEq, Eq)]
@@ -21,14 +23,14 @@ struct Target {
     needs_ptx: bool,
 }
 
-pub fn set(vars: &mut Vars, job: &Job, cuda: Option<&Version>) {
-    let (given, unset): (Vec<&str>, Vec<&str>) =
-        [FOR_TORCH, FOR_CMAKE].iter().partition(|name| vars.get(name).is_some());
+pub fn changes(vars: &Vars, job: &Job, cuda: Option<&Version>) -> Vec<Change> {
+    let (given, unset): (Vec<&'static str>, Vec<&'static str>) =
+        VARIABLES.iter().partition(|name| vars.get(name).is_some());
     if !given.is_empty() && has_gpu_flag(job) {
         ui::warning!("{} is set, and wins over --gpu", text::join(&given));
     }
     if unset.is_empty() {
-        return;
+        return Vec::new();
     }
     // Whoever has chosen for one tool means the same for the other.
     let chosen = given.iter().filter_map(|name| vars.text(name)).flat_map(|list| Capability::in_list(&list));
@@ -59,10 +61,11 @@ pub fn set(vars: &mut Vars, job: &Job, cuda: Option<&Version>) {
     }
     let for_torch = |target: &Target| format!("{}{}", target.gpu.0, if target.needs_ptx { "+PTX" } else { "" });
     let for_cmake = |target: &Target| target.gpu.0.to_string().replace('.', "");
-    for name in unset {
+    let change = |name| {
         let spelled = if name == FOR_TORCH { for_torch } else { for_cmake };
-        vars.set(name, targets.iter().map(spelled).collect::<Vec<_>>().join(";"));
-    }
+        Change::Set(name, targets.iter().map(spelled).collect::<Vec<_>>().join(";").into())
+    };
+    unset.into_iter().map(change).collect()
 }
 
 fn has_gpu_flag(job: &Job) -> bool {

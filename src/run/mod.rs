@@ -1,27 +1,32 @@
-//! Gets a project ready to build: a pin, the toolkit with the parts that it uses, and the variables that builds read.
+//! Gets a project ready to build: the toolkit with the parts that it uses, and the variables that builds read.
 
 mod architectures;
+mod cmake;
 mod compiler;
 mod needs;
+mod wheel_cache;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use crate::advice::{parts, usage};
 use crate::apply::Installer;
 use crate::apply::compiler::Recheck;
-use crate::config::HostCompiler;
+use crate::config::{HostCompiler, Origin, keys};
 use crate::environment::tools::pass_down;
-use crate::environment::{Environment, Options, Purpose, host_compiler};
+use crate::environment::{Change, Environment, Options, Purpose, host_compiler, state};
 use crate::host::driver::Driver;
 use crate::model::component::{self, Parts, Profile};
 use crate::model::library::Library;
 use crate::model::version::Request;
 use crate::project::changes::Changes;
+use crate::python::{PythonEnv, packages};
 use crate::resolve::Flags;
 use crate::selection::{Asked, Context, Selection, Toolkit};
 use crate::store::Installed;
 use crate::util::error::{Result, error};
 use crate::util::mode::Mode;
+use crate::util::text;
 use crate::util::vars::Vars;
 use needs::Needs;
 
@@ -41,7 +46,8 @@ impl Job<'_> {
     /// Installs what is missing, and returns the command's variables.
     pub fn prepare(&self) -> Result<Vars> {
         let environment = Environment::of(self.context);
-        let Needs { mut asked, mut parts } = Needs::of(self, environment.asked(self.version.as_ref())?)?;
+        let needs = Needs::of(self, environment.asked(self.version.as_ref())?)?;
+        let (mut asked, mut parts) = (needs.asked.clone(), needs.parts.clone());
         parts.extend(usage::of_command(self.command).iter().chain(&self.more_parts).map(ToString::to_string));
         parts.extend(self.part_with_program(&environment).map(ToString::to_string));
         let mut selection = self.provided(&mut asked, parts.into_iter().collect())?;
@@ -49,12 +55,52 @@ impl Job<'_> {
             needs::manifest_of(self.context, &mut asked)?.host_compiler = Some(HostCompiler::Gcc(gcc));
             selection = self.provided(&mut asked, Vec::new())?;
         }
+        if let Some(toolkit) = &selection.toolkit {
+            needs.warn_if_pin_is_contradicted(&toolkit.version);
+            cmake::check(self.command, self.context.cwd()?, toolkit, &self.as_typed())?;
+        }
 
         let with_cc = compiler::needs_naming(&environment, &selection);
-        let mut vars = environment.for_program(&selection, Options { with_cc, ..self.options() })?;
+        let cuda = selection.toolkit.as_ref().map(|toolkit| &toolkit.version);
+        let for_builds = |vars: &Vars| {
+            let mut changes = architectures::changes(vars, self, cuda);
+            if selection.toolkit.is_some() {
+                let target = self.build_target(&selection, &needs, vars, &changes);
+                changes.extend(wheel_cache::changes(&environment.users_vars, &target));
+                changes.extend(environment.runpath_changes(environment.runpath(&selection, vars)?));
+            }
+            Ok(changes)
+        };
+        let mut vars = environment.for_program_with(&selection, Options { with_cc, ..self.options() }, for_builds)?;
         pass_down(&mut vars, &selection);
-        architectures::set(&mut vars, self, selection.toolkit.as_ref().map(|toolkit| &toolkit.version));
         Ok(vars)
+    }
+
+    /// All that a compiled Python package depends on, as text. The torch may be one that the command is to install.
+    fn build_target(&self, selection: &Selection, needs: &Needs, vars: &Vars, architectures: &[Change]) -> String {
+        let toolkit = selection.toolkit.as_ref().map(|toolkit| &toolkit.root);
+        let packages = self.python().map(|python| packages::installed(&python)).unwrap_or_default();
+        let torch = packages.iter().find(|package| package.name == "torch");
+        let torch = torch.map(|torch| (&torch.version, torch.built_with()));
+        let clues = needs.survey.clues.iter().filter(|clue| clue.framework().is_some() && clue.place.line > 0);
+        let declared: BTreeSet<String> = clues.map(|clue| clue.claim.to_string()).collect();
+        let chosen = architectures::VARIABLES.map(|name| vars.text(name));
+        let libraries = state::libraries_digest(selection);
+        format!("{toolkit:?} {libraries} {torch:?} {declared:?} {chosen:?} {architectures:?}")
+    }
+
+    /// The start of a command that runs something else in the same way.
+    fn as_typed(&self) -> String {
+        let version = self.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+        let gpus = self.context.settings.text(&keys::GPU.any).filter(|it| matches!(it.origin, Origin::Flag(_)));
+        let gpus = gpus.map(|gpus| format!(" --gpu {}", text::typed(&gpus.value))).unwrap_or_default();
+        format!("cudaup run{version}{gpus}")
+    }
+
+    /// The Python environment that the command will use.
+    fn python(&self) -> Option<PythonEnv> {
+        let environment = Environment::of(self.context);
+        environment.python(&environment.asked(self.version.as_ref()).ok()?, self.options()).trusted
     }
 
     /// The component that has the command's program, unless the user has a program of that name already.
@@ -86,7 +132,8 @@ impl Job<'_> {
         {
             return Ok(selection);
         }
-        let with_flags = Installer::new(self.context, self.flags.clone(), Mode::Real)?;
+        let mut with_flags = Installer::new(self.context, self.flags.clone(), Mode::Real)?;
+        with_flags.may_set_default = false;
         with_flags.provide(&asked.clone().into(), None, Recheck::IfUnsettled)?;
         asked.clone().select(self.context)
     }
@@ -120,6 +167,7 @@ impl Job<'_> {
         let borrowing = environment.borrowing_of_commands(&selection.asked, toolkit);
         Ok(!self.installer()?.has_to_look_for_compat(&selection.asked, &toolkit.version)?
             && has_compiler
+            && (toolkit.lib.is_none() || environment.view(toolkit).is_some() || !self.context.store.is_writable())
             && self.has_named_parts(toolkit)
             && selection.missing_components().is_empty()
             && selection.require_libraries().is_ok()
@@ -147,21 +195,6 @@ impl Job<'_> {
             );
         }
         !is_lacking
-    }
-
-    /// Adds parts that a failure has shown to be needed, and records them if the project has a pin.
-    pub fn add(&mut self, parts: &[&'static str]) -> Result<()> {
-        self.more_parts.extend(parts);
-        let Ok(mut asked) = Environment::of(self.context).pinned() else { return Ok(()) };
-        let Some(project) = asked.project.as_ref().filter(|_| self.version.is_none()) else { return Ok(()) };
-        let (installer, mut changes) = (self.installer()?, Changes::default());
-        parts::add(&mut changes, parts.iter().map(ToString::to_string).collect(), &project.manifest);
-        installer.keep_obtainable(&mut changes, &asked.request);
-        // A first component in the file would end the scan, on which the project's other parts rest.
-        if needs::is_declared(&asked) || parts.iter().all(|part| Library::named(part).is_some()) {
-            installer.extend_project(&mut asked, &changes)?;
-        }
-        Ok(())
     }
 
     fn installer(&self) -> Result<Installer<'_>> {

@@ -1,138 +1,108 @@
 //! Which toolkit `run` takes, and which parts of it the project uses without saying so.
+//!
+//! Nothing that is inferred here is stored, so it cannot go stale.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 
 use super::Job;
-use crate::advice::pinning::Wishes;
-use crate::advice::survey::{self, Survey};
+use crate::advice::survey::Survey;
 use crate::advice::{self, Answer, Basis};
-use crate::apply::project::Supply;
 use crate::environment::Environment;
 use crate::host::driver::Driver;
 use crate::model::component::Profile;
-use crate::model::version::Request;
+use crate::model::version::{Request, Version};
 use crate::project::Project;
 use crate::project::manifest::Manifest;
 use crate::selection::{Asked, Context, Reason};
-use crate::store::scans::Scan;
 use crate::util::error::Result;
-use crate::util::{files, ui};
-
-/// A kept scan is made again when one of these changes. git touches its index at every checkout and pull.
-const WATCHED: [&str; 10] = [
-    ".git/index",
-    "CMakeLists.txt",
-    "Cargo.toml",
-    "Dockerfile",
-    "Makefile",
-    "environment.yml",
-    "pyproject.toml",
-    "requirements.txt",
-    "setup.py",
-    "uv.lock",
-];
+use crate::util::ui;
 
 pub struct Needs {
     pub asked: Asked,
     pub parts: BTreeSet<String>,
+    pub survey: Survey,
 }
 
 impl Needs {
-    pub fn of(job: &Job, mut asked: Asked) -> Result<Self> {
+    pub fn of(job: &Job, asked: Asked) -> Result<Self> {
         let context = job.context;
-        if !asked.reason.is_fallback() && (is_declared(&asked) || asked.request == Request::System) {
-            return Ok(Self { asked, parts: BTreeSet::new() });
+        if asked.request == Request::System && !asked.reason.is_fallback() {
+            return Ok(Self { asked, parts: BTreeSet::new(), survey: Survey::default() });
         }
-        let kept = context
-            .store
-            .scan(context.cwd()?)
-            .filter(|scan| scan.fingerprint == fingerprint(context, &scan.folder, &asked));
-        if let Some(scan) = kept.filter(|_| !has_no_toolkit(context, &asked)) {
-            return Ok(Self { asked, parts: scan.parts });
+        if !asked.reason.is_fallback() {
+            // A lock has all that the sources used when it was made.
+            let is_locked = asked.locked().is_some();
+            let survey = if is_locked { Survey::without_sources(context)? } else { Survey::of_project(context)? };
+            return Ok(Self::of_survey(asked, survey));
         }
-        let survey = if asked.reason.is_fallback() {
-            let answer = advice::for_project(context, &Environment::of(context).hardware(Driver::at_a_glance)?)?;
-            if answer.basis != Basis::Guess {
-                return Self::of_answer(job, &answer);
-            }
-            take_default(job, &answer, &mut asked)?;
-            answer.survey
-        } else {
-            Survey::of_sources(context)?
-        };
-        survey.short_notes().iter().for_each(|note| ui::warning!("{note}"));
-        let parts: BTreeSet<String> = survey.usage.into_keys().collect();
-        if survey.is_slow {
-            let scan = Scan {
-                fingerprint: fingerprint(context, &survey.folder, &asked),
-                folder: survey.folder,
-                parts: parts.clone(),
-            };
-            // A store that cannot be written costs only the next scan.
-            let _ = context.store.keep_scan(context.cwd()?, &scan);
+        let answer = advice::for_project(context, &Environment::of(context).hardware(Driver::at_a_glance)?)?;
+        if answer.evidence.is_some() {
+            return Self::detected(job, answer);
         }
-        Ok(Self { asked, parts })
+        let asked = default_or_guess(job, &answer, asked)?;
+        Ok(Self::of_survey(asked, answer.survey))
     }
 
-    fn of_answer(job: &Job, answer: &Answer) -> Result<Self> {
-        let (context, installer, folder) = (job.context, job.installer()?, &answer.survey.folder);
-        ui::say!("{}", answer.summary());
-        // A pin in the home folder would rule every project below it.
-        if survey::is_no_project(context, folder) || rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_err() {
-            let cuda = answer.obtainable(&installer);
-            ui::say!("Using CUDA {cuda} for this command, and writing no pin into {}", folder.display());
-            let parts = answer.parts(context.likely_python().as_ref(), &cuda);
-            return Ok(Self {
-                asked: Asked { request: Request::Version(cuda), reason: Reason::Argument, project: None },
-                parts,
-            });
+    fn of_survey(asked: Asked, survey: Survey) -> Self {
+        survey.short_notes().iter().for_each(|note| ui::warning!("{note}"));
+        Self { asked, parts: survey.usage.keys().cloned().collect(), survey }
+    }
+
+    /// As `use --auto` would leave the project, but in memory.
+    fn detected(job: &Job, answer: Answer) -> Result<Self> {
+        let installer = job.installer()?;
+        let cuda = answer.obtainable(&installer);
+        let certainty = if answer.basis == Basis::Guess { " as a guess" } else { "" };
+        let evidence = answer.evidence.as_ref().map(ToString::to_string).unwrap_or_default();
+        ui::say!("Using CUDA {cuda}{certainty}, for {evidence}; `cudaup use --auto` pins it");
+        answer.survey.short_notes().iter().for_each(|note| ui::warning!("{note}"));
+
+        let (request, mut project) = (Request::Version(cuda.clone()), Project::read(&answer.survey.folder)?);
+        let mut changes = answer.changes_to(&project.manifest, None, BTreeSet::new());
+        changes.profile = changes.profile.or(project.manifest.profile).or(Some(Profile::Minimal));
+        changes.apply_to(&mut project.manifest);
+        let parts = answer.parts(job.python().as_ref(), &cuda);
+        let asked = Asked { request, reason: Reason::Detected, project: Some(project) };
+        Ok(Self { asked, parts, survey: answer.survey })
+    }
+
+    /// A pin still wins, but it may date from before a pull.
+    pub fn warn_if_pin_is_contradicted(&self, toolkit: &Version) {
+        if let Reason::Pin(pin) = &self.asked.reason
+            && let Some(clue) = advice::contradiction(&self.survey, toolkit.major())
+        {
+            ui::warning!(
+                "{} pins CUDA {}, but the project calls for {clue}; `cudaup use --auto` changes the pin",
+                pin.display(),
+                self.asked.request
+            );
         }
-        let project = Project::read(folder)?;
-        let pin = project.pin_path();
-        let wishes = Wishes { supply: Supply::Sources, library_path: None, profile: Some(Profile::Minimal) };
-        let (asked, _) = answer.pin(&installer, project, &wishes)?;
-        ui::say!("Pinned CUDA {} in {}", asked.request, pin.display());
-        Ok(Self { asked: Asked { reason: Reason::Pin(pin), ..asked }, parts: BTreeSet::new() })
     }
 }
 
-/// Without a default or any nvcc, the guess is better than nothing. The first toolkit becomes the default.
-fn take_default(job: &Job, answer: &Answer, asked: &mut Asked) -> Result<()> {
-    if has_no_toolkit(job.context, asked) {
+/// Without a default or any nvcc, the guess is better than nothing.
+fn default_or_guess(job: &Job, answer: &Answer, mut asked: Asked) -> Result<Asked> {
+    let has_nvcc = Environment::of(job.context).users_vars.program("nvcc").is_some();
+    if asked.reason == Reason::Nothing && !has_nvcc {
         let installed = crate::selection::all(job.context).into_iter().map(|toolkit| toolkit.version.series());
-        let at_hand = installed.rev().find(|cuda| answer.choice.workable.contains(cuda));
         let installer = job.installer()?;
+        let at_hand = installed.rev().find(|cuda| answer.choice.workable.contains(cuda));
         let cuda = at_hand.unwrap_or_else(|| answer.obtainable(&installer));
-        ui::say!("Nothing here says which CUDA it needs, so cudaup is guessing {cuda} and pins nothing");
-        *asked = Asked { request: Request::Version(cuda), reason: Reason::Argument, project: None };
+        ui::say!("Using CUDA {cuda} as a guess, because nothing here says which it needs; `cudaup use VERSION` pins one");
+        asked = Asked { request: Request::Version(cuda), reason: Reason::Detected, project: None };
+    } else if asked.reason.is_default() {
+        ui::say!("Using CUDA {}, {}, because nothing here says which it needs", asked.request, asked.reason);
+    } else {
+        ui::say!("Using this machine's own toolkit, because nothing here says which CUDA it needs");
     }
     if let Some(doubt) = &answer.survey.doubt {
-        ui::warning!("this toolkit may not fit, because {doubt}; install the project's packages first");
+        ui::warning!("this toolkit may not fit, because {doubt}");
     }
-    Ok(())
-}
-
-fn has_no_toolkit(context: &Context, asked: &Asked) -> bool {
-    asked.reason == Reason::Nothing && Environment::of(context).users_vars.program("nvcc").is_none()
-}
-
-/// Whether the project's own files say which parts it needs.
-pub fn is_declared(asked: &Asked) -> bool {
-    let says_so = |manifest: &Manifest| manifest.profile.is_some() || !manifest.components.is_empty();
-    asked.locked().is_some() || asked.project.as_ref().is_some_and(|project| says_so(&project.manifest))
+    Ok(asked)
 }
 
 /// Where there is no project, the working directory stands in for one. Nothing is written there.
 pub fn manifest_of<'a>(context: &Context, asked: &'a mut Asked) -> Result<&'a mut Manifest> {
     let folder = context.cwd()?.to_owned();
     Ok(&mut asked.project.get_or_insert(Project { folder, manifest: Manifest::default(), lock: None }).manifest)
-}
-
-fn fingerprint(context: &Context, folder: &Path, asked: &Asked) -> String {
-    let sites = context.likely_python().map(|python| python.sites).unwrap_or_default();
-    let stamp = |path: std::path::PathBuf| path.metadata().ok().map(|file| (path, file.mtime(), file.mtime_nsec()));
-    let stamps: Vec<_> = WATCHED.iter().map(|name| folder.join(name)).chain(sites).filter_map(stamp).collect();
-    files::sha256(format!("{stamps:?} {}", asked.project.is_some()))
 }

@@ -9,6 +9,7 @@ use crate::model::version::{Request, version_spelled};
 use crate::project::{Project, lock, manifest};
 use crate::python::{Place, PythonEnv};
 use crate::store::fitness::root_for_this_processor;
+use crate::store::views::View;
 use crate::store::{Installed, Shelf, Store};
 use crate::util::error::{Result, error};
 use crate::util::vars::Vars;
@@ -51,6 +52,16 @@ impl Context {
         Self { is_hurried: true, ..self }
     }
 
+    /// A build tool may have cleared the variable that names the store of the view that it calls.
+    pub fn with_store_of(mut self, view: Option<&View>) -> Self {
+        if let Some(View { store, .. }) = view
+            && self.stores().all(|known| known.root != *store)
+        {
+            self.shared.push(Store { root: store.clone(), shared: true });
+        }
+        self
+    }
+
     pub fn cwd(&self) -> Result<&Path> {
         self.cwd
             .as_deref()
@@ -72,17 +83,17 @@ impl Context {
         self.stores().flat_map(move |store| store.contents(shelf)).flatten().filter(Installed::fits_host)
     }
 
-    /// Brings the shims, and the stand-ins that lead to them, up to date with the toolkits.
+    /// Brings the shims, and the views that lead to them, up to date with the toolkits.
     pub fn write_shims(&self) -> Result<()> {
         self.store.write_shims(&self.vars)?;
         let mut toolkits: Vec<(String, PathBuf)> = Vec::new();
-        // A toolkit among other software has no prefix of its own to stand in for.
+        // A toolkit among other software has no prefix of its own to make a view of.
         for toolkit in super::all(self).into_iter().filter(|toolkit| toolkit.lib.is_some()) {
             if toolkits.iter().all(|(name, _)| *name != toolkit.name) {
                 toolkits.push((toolkit.name, toolkit.root));
             }
         }
-        self.store.write_stand_ins(&toolkits);
+        self.store.write_views(&toolkits);
         Ok(())
     }
 
@@ -94,7 +105,7 @@ impl Context {
                 store.shelf(Shelf::Libraries),
                 store.shelf(Shelf::Compat),
                 store.root.join("links"),
-                store.stand_ins(),
+                store.views(),
                 store.borrowed(),
             ]
         };
@@ -108,6 +119,11 @@ impl Context {
     }
 
     pub fn project(&self) -> Result<Option<Project>> {
+        self.cwd.as_deref().map_or(Ok(None), |cwd| self.project_around(cwd))
+    }
+
+    /// The project of the nearest pin in `folder` or above.
+    pub fn project_around(&self, folder: &Path) -> Result<Option<Project>> {
         let overrides = || {
             let typed = self.vars.text(super::VERSION_VARIABLE).into_iter().chain([State::read(&self.vars).toolkit]);
             typed.filter_map(|typed| typed.parse().ok()).collect()
@@ -119,7 +135,7 @@ impl Context {
                 Project::read(folder)
             }
         };
-        self.cwd.as_deref().and_then(Project::locate).map(read).transpose()
+        Project::locate(folder).map(read).transpose()
     }
 
     /// `cu124` and its like are versions, unless a linked toolkit has that name.

@@ -29,9 +29,11 @@ pub const VERSION_VARIABLE: &str = "CUDAUP_VERSION";
 pub enum Reason {
     Argument,
     Variable,
-    /// The program that called cudaup began under this toolkit, in another folder.
+    /// The `run` or `exec` that this process runs under.
     Inherited,
     Pin(PathBuf),
+    /// What the project's files call for. Only `run` takes that.
+    Detected,
     Default(Owner),
     /// The default stands back for a toolkit that was activated by other means.
     Yielded(Rival),
@@ -61,6 +63,7 @@ impl Reason {
             Self::Variable => "variable",
             Self::Inherited => "inherited",
             Self::Pin(_) => "pin",
+            Self::Detected => "detected",
             Self::Default(_) => "default",
             Self::Yielded(Rival { sign: Sign::CudaHome, .. }) => "cuda_home",
             Self::Yielded(_) => "other_toolkit",
@@ -75,7 +78,8 @@ impl fmt::Display for Reason {
             Self::Argument => f.write_str("the command line"),
             Self::Variable => f.write_str(VERSION_VARIABLE),
             Self::Pin(path) => f.write_str(&files::described(path)),
-            Self::Inherited => f.write_str("the environment that this program started with"),
+            Self::Inherited => f.write_str("the cudaup command that started this one"),
+            Self::Detected => f.write_str("the project's files"),
             Self::Default(Owner::User) => f.write_str("your default"),
             Self::Default(Owner::Site) => f.write_str("the site's default"),
             Self::Yielded(rival) => write!(f, "{rival}; your default yields to it"),

@@ -4,10 +4,12 @@ use std::borrow::Borrow;
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
+use crate::model::component::{self, Profile};
 use crate::model::version::{Request, Version};
 use crate::project::lock::LockedToolkit;
 use crate::selection::Context;
 use crate::store::links::Link;
+use crate::store::receipt::Header;
 use crate::store::{Installed, Shelf};
 use crate::util::error::{Result, error};
 
@@ -46,6 +48,15 @@ impl Toolkit {
         }
     }
 
+    /// Whether it has a component that `other` could have and lacks. A linked toolkit counts as having every library.
+    pub fn has_more_than(&self, other: &Header) -> bool {
+        let has = |name: &str| match &self.installed {
+            Some(installed) => installed.header.has(name),
+            None => component::profile_of(name) <= Profile::Libraries,
+        };
+        other.offered.iter().any(|name| !other.has(name) && has(name))
+    }
+
     /// The receipt of a toolkit that this user may change.
     pub fn own(&self) -> Option<&Installed> {
         self.installed.as_ref().filter(|installed| !installed.shared)
@@ -79,7 +90,7 @@ pub fn all(context: &Context) -> Vec<Toolkit> {
     toolkits
 }
 
-/// The locked release if there is one, else the newest that fits.
+/// The locked release if there is one, else the newest that fits and that takes no component from an older one.
 ///
 /// Of several copies of a release, one that bears the plain number comes first, the user's own before a shared one.
 /// Then comes a linked toolkit, and last a copy that was put beside those for one project's sake.
@@ -137,11 +148,18 @@ fn find_installed(
         };
         if !installed.fits_host() {
             for_other_platform = Some(installed);
-        } else if is_asked_for {
+        } else if is_asked_for && (locked.is_some() || !yields(context, &installed.header, request)) {
             return Ok((Some(installed), for_other_platform));
         }
     }
     Ok((None, for_other_platform))
+}
+
+fn yields(context: &Context, header: &Header, request: &Request) -> bool {
+    let is_in_the_way = |older: &Toolkit| {
+        header.yields_to.contains(&older.name) && request.admits(&older.version) && older.has_more_than(header)
+    };
+    !header.yields_to.is_empty() && all(context).iter().any(is_in_the_way)
 }
 
 fn find_linked(context: &Context, request: &Request) -> Option<Link> {

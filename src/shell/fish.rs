@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::stamps::{self, Test};
+use super::stamps::{self, Test, Unchanged};
 use super::{Language, Shell, Syntax, line};
 use crate::environment::calm::Calm;
 use crate::util::error::Result;
@@ -80,7 +80,7 @@ impl Language for Fish {
             None => format!("not set -q {name}"),
         }));
         tests.extend(stamps::tests(calm, folder)?.into_iter().map(|test| match test {
-            Test::Between(path, before, after) => {
+            Test::Unchanged(Unchanged { path, before, after }) => {
                 format!("test {0} -nt {1} -a {0} -ot {2}", word(path), word(&before), word(&after))
             }
             Test::Exists(path) => format!("test -e {}", word(path)),

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::stamps::{self, Test};
+use super::stamps::{self, Test, Unchanged};
 use super::{Language, Syntax, line};
 use crate::environment::calm::Calm;
 use crate::util::error::Result;
@@ -47,6 +47,9 @@ impl Language for Posix {
             [left, operator.as_bytes(), &self.word(path.as_os_str().as_encoded_bytes())].concat()
         };
         let compare = |path: &Path, operator: &str, stamp: &Path| file_test(&file_test(b"", "", path), operator, stamp);
+        let is_unchanged = |Unchanged { path, before, after }| {
+            [compare(path, " -nt ", &before), compare(path, " -ot ", &after)].join(&b" && "[..])
+        };
         let spelled: String = calm.variables.keys().map(|name| format!("${{{name}+ {name}=${name}}}")).collect();
         let of_variable = |(name, value): (&String, &Option<OsString>)| {
             Some([b" ", name.as_bytes(), b"=", value.as_ref()?.as_encoded_bytes()].concat())
@@ -58,15 +61,13 @@ impl Language for Posix {
         ];
         for test in stamps::tests(calm, folder)? {
             match test {
-                Test::Between(path, before, after) => {
-                    tests.extend([compare(path, " -nt ", &before), compare(path, " -ot ", &after)])
-                }
+                Test::Unchanged(file) => tests.push(is_unchanged(file)),
                 Test::Exists(path) => tests.push(file_test(b"", "-e ", path)),
                 Test::NoneOf(paths, shortcut) => {
                     let each =
                         paths.iter().map(|path| file_test(b"", "! -e ", path)).collect::<Vec<_>>().join(&b" && "[..]);
                     let first =
-                        shortcut.map(|(parent, after)| [&compare(parent, " -ot ", &after)[..], b" || "].concat());
+                        shortcut.map(|folder| [&is_unchanged(folder)[..], b" || "].concat());
                     tests.push([b"( ", &first.unwrap_or_default()[..], &each, b" )"].concat());
                 }
             }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::rc_file::{self, Removal};
 use super::{Language, SHELLS, Shell};
+use crate::environment::compiler_cache;
 use crate::model::platform::Platform;
 use crate::selection::Context;
 use crate::store::shims;
@@ -177,6 +178,7 @@ fn init_script(context: &Context, language: &dyn Language, variable: Option<&str
             text if index % 2 == 0 => text.into(),
             "CUDAUP" => word(&executable),
             "BIN" => word(executable.parent().unwrap_or(&executable)),
+            "CCACHE_CHECK" => language.word(compiler_cache::CHECK.as_bytes()),
             "SHIMS" => word(&context.store.shims()),
             "OTHER_PROCESSOR" => if Platform::host().cpu() == "x86_64" { "aarch64" } else { "x86_64" }.into(),
             "STORE" if let Some(name) = variable => {

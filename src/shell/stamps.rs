@@ -1,7 +1,7 @@
 //! Turns the times of files into comparisons with stamps, since `test` can compare only two files.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use crate::environment::calm::Calm;
 use crate::util::private;
@@ -10,25 +10,35 @@ use crate::util::private;
 const STEP: Duration = Duration::from_nanos(1);
 
 pub enum Test<'a> {
-    /// Newer than the first stamp, and older than the second.
-    Between(&'a Path, PathBuf, PathBuf),
+    Unchanged(Unchanged<'a>),
     Exists(&'a Path),
-    /// None of these exists. They need no look while their folder is older than the stamp.
-    NoneOf(Vec<&'a Path>, Option<(&'a Path, PathBuf)>),
+    /// None of these exists. They need no look while their folder is unchanged.
+    NoneOf(Vec<&'a Path>, Option<Unchanged<'a>>),
 }
 
+/// A file's time lies between those of two stamps. An older time is a change too: `cp -a`, rsync and tar give one.
+pub struct Unchanged<'a> {
+    pub path: &'a Path,
+    pub before: PathBuf,
+    pub after: PathBuf,
+}
+
+/// A comparison of times costs as much as looking for this many files.
+const COST_OF_COMPARING: usize = 4;
+
 pub fn tests<'a>(calm: &'a Calm, folder: &Path) -> Option<Vec<Test<'a>>> {
+    let unchanged = |path: &'a Path, time: SystemTime| {
+        let before = private::stamp(folder, time.checked_sub(STEP)?)?;
+        Some(Unchanged { path, before, after: private::stamp(folder, time.checked_add(STEP)?)? })
+    };
     let mut tests: Vec<Test> = calm.present.iter().map(|path| Test::Exists(path)).collect();
     for (path, time) in &calm.unchanged {
-        tests.push(Test::Between(
-            path,
-            private::stamp(folder, time.checked_sub(STEP)?)?,
-            private::stamp(folder, time.checked_add(STEP)?)?,
-        ));
+        tests.push(Test::Unchanged(unchanged(path, *time)?));
     }
     for (parent, paths) in &calm.absent {
-        let time = calm.settled_time(parent).filter(|_| paths.len() > 2 && !paths.iter().any(|path| path.is_symlink()));
-        let shortcut = time.and_then(|time| Some((&**parent, private::stamp(folder, time + STEP)?)));
+        let is_worth_it = paths.len() > COST_OF_COMPARING && !paths.iter().any(|path| path.is_symlink());
+        let time = if is_worth_it { calm.settled_time(parent) } else { None };
+        let shortcut = time.and_then(|time| unchanged(parent, time));
         tests.push(Test::NoneOf(paths.iter().map(PathBuf::as_path).collect(), shortcut));
     }
     Some(tests)

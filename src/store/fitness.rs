@@ -35,6 +35,12 @@ pub fn is_noexec(path: &Path) -> bool {
 }
 
 impl Store {
+    /// Whether this user could write to it, or make it.
+    pub fn is_writable(&self) -> bool {
+        let nearest = self.root.ancestors().find(|folder| folder.exists());
+        nearest.is_some_and(|folder| rustix::fs::access(folder, Access::WRITE_OK).is_ok())
+    }
+
     /// Names what would otherwise show only after a download, or as a bare "permission denied".
     pub(super) fn require_fit_place(&self) -> Result<()> {
         let Some((place, metadata)) = self.root.ancestors().find_map(|folder| Some((folder, folder.metadata().ok()?)))

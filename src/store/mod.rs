@@ -1,19 +1,19 @@
 //! The folder that holds what cudaup installed. Reading it takes no lock and writes nothing.
 
 pub mod borrowed;
-pub mod defaults;
 pub mod draft;
 pub mod fitness;
 pub mod links;
 pub mod locks;
+mod migration;
 pub mod nodes;
 mod projects;
 pub mod receipt;
 pub mod removal;
-pub mod scans;
 pub mod scratch;
 pub mod shims;
 pub mod twins;
+pub mod views;
 
 use std::path::{Path, PathBuf};
 
@@ -144,7 +144,7 @@ impl Store {
             let content = serde_json::json!({"format": FORMAT, "processor": Platform::host().cpu()});
             files::replace(&marker, format!("{content}\n"), Some(0o644))?;
         }
-        Ok(())
+        self.migrate()
     }
 
     /// `None` if the folder has no receipt, which means that nothing is installed there.

@@ -45,6 +45,9 @@ pub struct Header {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,
     pub components: BTreeMap<String, Component>,
+    /// The older toolkits that had components which this one lacks. A request that fits both still means those.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub yields_to: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host_compiler: Option<CompilerChoice>,
 }
@@ -69,6 +72,11 @@ pub struct CompilerChoice {
 }
 
 impl CompilerChoice {
+    /// Whether the setting `host-compiler` made it. The record has that in its reason alone.
+    pub fn is_users(&self) -> bool {
+        self.reason.starts_with("host-compiler ")
+    }
+
     pub fn gcc_major(&self) -> Option<u32> {
         // Receipts of release 0.1.0 have the version in the description only.
         self.gcc.or_else(|| Some(Version::leading(self.description.strip_prefix("gcc ")?)?.major()))
@@ -130,6 +138,7 @@ impl Header {
             unconfirmed: false,
             profile: None,
             components: BTreeMap::new(),
+            yields_to: BTreeSet::new(),
             host_compiler: None,
         }
     }

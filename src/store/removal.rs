@@ -62,6 +62,7 @@ impl Store {
         if !self.root.join("store.json").exists() {
             return Ok(());
         }
+        self.migrate()?;
         for installed in SHELVES.into_iter().flat_map(|shelf| self.contents(shelf)).flatten() {
             let _lock = self.lock_prefix(&installed.root)?;
             self.remove(&installed.root)?;
@@ -77,7 +78,6 @@ impl Store {
         records.extend(
             self.kept_downloads()
                 .into_iter()
-                .chain(self.scans())
                 .chain(self.node_records().into_iter().map(|(path, _)| path)),
         );
         records.extend(files::children(&choices).into_iter().filter(|path| is_compiler_choice(path)));
@@ -86,7 +86,7 @@ impl Store {
         records.push(self.root.join("store.json"));
         records.iter().try_for_each(|path| files::remove(path))?;
 
-        let others = ["downloads", "links", "locks", "nodes", "projects", "scans", "staging", ""]
+        let others = ["downloads", "links", "locks", "nodes", "projects", "staging", ""]
             .map(|name| self.root.join(name));
         for folder in [choices].into_iter().chain(SHELVES.map(|shelf| self.shelf(shelf))).chain(others) {
             // Fails, as it should, where something else lies.

@@ -10,9 +10,17 @@ use crate::util::files;
 use crate::util::ui;
 use crate::util::vars::{SHIM_MARKER, Vars};
 
+/// The names under which compilers look for a linker.
+pub const LINKERS: [&str; 5] = ["ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold"];
+
 impl Store {
     pub fn shims(&self) -> PathBuf {
         self.root.join("shims")
+    }
+
+    /// Each has a folder of its own, so that `PATH` shows no linker that the machine lacks.
+    pub fn linker_shim(&self, linker: &str) -> PathBuf {
+        self.root.join("linkers").join(linker).join(linker)
     }
 
     fn kept_executable(&self) -> PathBuf {
@@ -58,7 +66,14 @@ impl Store {
     }
 
     pub fn remove_shims(&self) -> Result<()> {
-        self.remove_stand_ins(|_| true)?;
+        self.migrate()?;
+        self.remove_views(|_| true)?;
+        self.remove_migration_links()?;
+        for shim in LINKERS.map(|linker| self.linker_shim(linker)) {
+            files::remove(&shim)?;
+            files::remove(&shim.with_file_name(SHIM_MARKER))?;
+            let _ = shim.ancestors().skip(1).take(2).try_for_each(std::fs::remove_dir);
+        }
         for (tool, _) in component::tools() {
             let shim = self.shims().join(tool);
             if !is_someone_elses(&shim) {
@@ -76,21 +91,24 @@ impl Store {
     /// Creates the shims, and mends those that point to nothing or to another copy of cudaup.
     pub fn write_shims(&self, vars: &Vars) -> Result<()> {
         self.keep_executable(vars)?;
-        let (folder, executable) = (self.shims(), self.executable(vars)?);
-        files::create_public_dir(&folder)?;
-        if !folder.join(SHIM_MARKER).exists() {
-            files::replace(&folder.join(SHIM_MARKER), "", Some(0o644))?;
-        }
-        for (tool, _) in component::tools() {
-            let shim = folder.join(tool);
-            if is_someone_elses(&shim) {
-                ui::warning!("{} is not cudaup's, so it stays, and {tool} gets no shim", shim.display());
-            } else if !files::same_file(&shim, &executable) {
-                files::replace_link(&shim, &executable)?;
-            }
-        }
-        Ok(())
+        let executable = self.executable(vars)?;
+        let tools = component::tools().map(|(tool, _)| self.shims().join(tool));
+        tools.chain(LINKERS.map(|linker| self.linker_shim(linker))).try_for_each(|shim| write_shim(&shim, &executable))
     }
+}
+
+fn write_shim(shim: &Path, executable: &Path) -> Result<()> {
+    let marker = shim.with_file_name(SHIM_MARKER);
+    if !marker.exists() {
+        files::create_public_dir(shim.parent().unwrap_or(shim))?;
+        files::replace(&marker, "", Some(0o644))?;
+    }
+    if is_someone_elses(shim) {
+        ui::warning!("{} is not cudaup's, so it stays, and {} gets no shim", shim.display(), files::name(shim));
+    } else if !files::same_file(shim, executable) {
+        files::replace_link(shim, executable)?;
+    }
+    Ok(())
 }
 
 /// A file of its own, or a link to the real tool.

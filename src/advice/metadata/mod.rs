@@ -60,10 +60,6 @@ impl<'a> Metadata<'a> {
         }
     }
 
-    pub fn was_asked(&self) -> bool {
-        self.index.get().is_some()
-    }
-
     /// `pypi-mirror` may hold NVIDIA's wheels alone, so an index that is set for uv or pip comes first.
     fn index(&self) -> Result<&Index> {
         let open = || {

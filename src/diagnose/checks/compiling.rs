@@ -20,7 +20,7 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
     let find_compiler = |flags: &str| match machine.selected().filter(|selected| files::same_file(&selected.root, root))
     {
         Some(selected) => format!("cudaup install {}{flags} && {APPLY}", selected.name),
-        None => Machine::link_and_use(root, cuda, flags),
+        None => machine.link_and_use(root, cuda, flags),
     };
     let mut findings = Vec::new();
     match &machine.compiler {

@@ -179,7 +179,7 @@ pub fn get_rid_of(machine: &Machine, found: &Found) -> String {
         (Rule::LibraryPath(entry), ..) => machine.without_entry("LD_LIBRARY_PATH", entry),
         (Rule::Preload, ..) => without_preload(machine, found),
         (_, _, Some(own)) if own != found.path => Machine::with_entry("LD_LIBRARY_PATH", own.parent().unwrap_or(&own)),
-        _ => format!("cudaup use --auto && {APPLY}"),
+        _ => format!("{} && {APPLY}", machine.pin("--auto", "")),
     }
 }
 

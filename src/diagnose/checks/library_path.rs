@@ -28,11 +28,11 @@ fn left_off(machine: &Machine) -> Option<Finding> {
             "the toolkit's libraries are not on LD_LIBRARY_PATH here; that matters only to programs that load them",
         ),
     };
-    let evidence = format!("they could displace wheels of this Python project ({})", sign.display());
+    let evidence = format!("they could displace libraries that this project brings ({})", sign.display());
     Some(
         finding
             .evidence(evidence)
-            .fix(format!("cudaup use {} --library-path always && {APPLY}", selection.asked.request)),
+            .fix(format!("{} && {APPLY}", machine.pin(&selection.asked.request, " --library-path always"))),
     )
 }
 

@@ -219,7 +219,7 @@ fn toolkit_steps(
     let is_of_major = |series: &Version| cuda.is_none_or(|cuda| series.major() == cuda.major());
     let serves =
         |series: &Version| is_of_major(series) && sonames.iter().all(|soname| compat::has_soname(series, soname));
-    let is_left_off = matches!(machine.library_path, Some(Verdict::SparesUnseen(_)));
+    let is_left_off = matches!(machine.library_path, Some(Verdict::SparesUnseen(_) | Verdict::SparesNative(_)));
     let onto_path = if is_left_off { " --library-path always" } else { "" };
     let current = machine.selected().and_then(|toolkit| toolkit.installed.as_ref());
     let Some(installed) = current.filter(|installed| serves(&installed.header.version)) else {
@@ -232,14 +232,12 @@ fn toolkit_steps(
         let version =
             cuda.cloned().or(framework).filter(|major| is_unconstrained && newest_serves(major)).unwrap_or(best);
         let profile = if components.is_empty() { "minimal" } else { "libraries" };
-        return Some(vec![format!(
-            "cudaup use {version} --profile {profile}{onto_path}{}",
-            machine.describing_flags_for(&version)
-        )]);
+        let flags = format!(" --profile {profile}{onto_path}{}", machine.describing_flags_for(&version));
+        return Some(vec![machine.pin(&version, &flags)]);
     };
     let mut steps = Vec::new();
     if is_left_off || !machine.is_in_project() {
-        steps.push(format!("cudaup use {}{onto_path}", installed.header.version.series()));
+        steps.push(machine.pin(installed.header.version.series(), onto_path));
     }
     let absent: Vec<&str> = components.iter().copied().filter(|part| !installed.header.has(part)).collect();
     steps.extend(machine.selected().filter(|_| !absent.is_empty()).map(|toolkit| toolkit.command_to_add(&absent)));

@@ -52,7 +52,7 @@ fn toolkit_off_path(machine: &Machine) -> Option<Finding> {
     let own = selection::all(machine.context).into_iter().rfind(|toolkit| machine.accepts(&toolkit.version));
     let (root, cuda, fix) = match own {
         Some(toolkit) => {
-            let fix = format!("cudaup use {} && {}", toolkit.name, APPLY);
+            let fix = format!("{} && {APPLY}", machine.select(&toolkit.name, ""));
             (toolkit.root, toolkit.version, fix)
         }
         None => {
@@ -81,7 +81,7 @@ fn better_toolkit(machine: &Machine) -> Option<Finding> {
     Some(
         Note.finding("better-toolkit-present", message)
             .evidence(root.display())
-            .fix(Machine::link_and_use(&better, &newer, "")),
+            .fix(machine.link_and_use(&better, &newer, "")),
     )
 }
 

@@ -9,11 +9,8 @@ use crate::diagnose::machine::{APPLY, Machine};
 use crate::host::cmake_cache::Cache;
 use crate::host::toolkit_version;
 use crate::python::packages;
+use crate::store::views;
 use crate::util::{files, text, vars};
-
-/// Where CMake's cache names a toolkit.
-const TOOLKIT_KEYS: [&str; 4] =
-    ["CMAKE_CUDA_COMPILER", "CUDA_CUDART", "CUDA_TOOLKIT_ROOT_DIR", "CUDAToolkit_NVCC_EXECUTABLE"];
 
 pub fn check(machine: &Machine) -> Vec<Finding> {
     [variables, shadowing, disagreement, symlink, lib64, cmake_caches].iter().flat_map(|check| check(machine)).collect()
@@ -153,27 +150,21 @@ fn lib64(machine: &Machine) -> Vec<Finding> {
         severity
             .finding("toolkit-lacks-lib64", "CUDA_HOME has no lib64/libcudart.so, which many builds link with")
             .evidence(format!("CUDA_HOME={}", home.display()))
-            .fix(format!("cudaup install {version} && cudaup use {version} && {APPLY}"))
+            .fix(format!("cudaup install {version} && {} && {APPLY}", machine.pin(&version, "")))
     };
     home.filter(|home| !home.join("lib64/libcudart.so").exists()).map(finding).into_iter().collect()
 }
 
 fn cmake_caches(machine: &Machine) -> Vec<Finding> {
     let (Ok(cwd), Some((root, _))) = (machine.context.cwd(), machine.toolkit()) else { return Vec::new() };
-    let real_root = files::real(root);
-    let is_elsewhere = |value: &Path| {
-        value.is_absolute()
-            && !vars::is_shim(value)
-            && !value.canonicalize().is_ok_and(|real| real.starts_with(&real_root))
-    };
     let stale = |cache: Cache| {
-        let key = TOOLKIT_KEYS.iter().find(|key| cache.value(key).map(Path::new).is_some_and(is_elsewhere))?;
+        let line = cache.other_toolkit(root, views::resolve)?;
         let summary = format!("the CMake build in {} remembers another toolkit", cache.folder.display());
         Some(
             Warning
                 .finding("cmake-stale-cache", summary)
-                .evidence(format!("{}, but the active toolkit is {}", cache.line(key)?, root.display()))
-                .fix(format!("rm {}  # then configure again", text::typed(cache.path()))),
+                .evidence(format!("{line}, but the active toolkit is {}", root.display()))
+                .fix(cache.renewal("cudaup exec")),
         )
     };
     Cache::near(cwd).filter_map(stale).collect()

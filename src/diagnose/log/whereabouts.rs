@@ -62,7 +62,7 @@ fn at_build_time(machine: &Machine, lack: &Lack) -> Option<Finding> {
         return Some(
             finding
                 .evidence("no nvcc on PATH, and no pin")
-                .fix(format!("cudaup use --auto{} && {APPLY}", flag_for(part))),
+                .fix(format!("{}{} && {APPLY}", machine.pin("--auto", ""), flag_for(part))),
         );
     };
     let libraries = machine.selection.iter().flat_map(|selection| &selection.libraries);
@@ -153,7 +153,7 @@ fn absent(machine: &Machine, lack: &Lack, part: &'static str, (root, cuda): (&Pa
         {
             format!("conda install {package} cuda-version={series}")
         }
-        _ => format!("cudaup use {series}{} && {APPLY}", flag_for(part)),
+        _ => format!("{}{} && {APPLY}", machine.pin(&series, ""), flag_for(part)),
     };
     Finding { addable: ours.map(|_| part), ..finding.evidence(evidence).fix(fix) }
 }

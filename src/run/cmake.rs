@@ -1,0 +1,74 @@
+//! Stops a build whose CMake folder remembers another toolkit.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::host::cmake_cache::Cache;
+use crate::selection::Toolkit;
+use crate::store::views;
+use crate::util::error::{Error, Result, error};
+use crate::util::{files, text, ui};
+
+/// Programs that may start CMake on a folder that the command line does not name.
+const BUILD_TOOLS: [&str; 10] = ["cmake", "ctest", "make", "gmake", "ninja", "just", "pip", "pip3", "uv", "setup.py"];
+
+/// `run_command` is how the user started `run`, up to the `--`.
+pub fn check(command: &[OsString], cwd: &Path, toolkit: &Toolkit, run_command: &str) -> Result<()> {
+    let words = words(command);
+    let renews = |word: &String| ["--fresh", "rm"].contains(&&**word) || word.starts_with("-DCMAKE_CUDA_COMPILER");
+    if words.iter().any(renews) {
+        return Ok(());
+    }
+    let is_build_tool = |word: &String| BUILD_TOOLS.contains(&files::name(Path::new(word))) || word.ends_with(".sh");
+    let builds = words.iter().any(is_build_tool);
+    let named = named_folders(&words, cwd);
+    let caches: Vec<Cache> = match Cache::read(cwd.to_owned()) {
+        _ if !named.is_empty() => named.into_iter().filter_map(Cache::read).collect(),
+        Some(here) => vec![here],
+        None => Cache::near(cwd).collect(),
+    };
+    let stale = |cache: &Cache| Some(refusal(cache, cache.other_toolkit(&toolkit.root, views::resolve)?, toolkit));
+    let Some((cache, cause)) = caches.iter().find_map(|cache| Some((cache, stale(cache)?))) else { return Ok(()) };
+    let cause = cause.run(cache.renewal(run_command));
+    // Some people keep a build folder for each toolkit, and their script picks one.
+    let has_current_one = caches.iter().any(|cache| cache.names_toolkit() && stale(cache).is_none());
+    if builds && !has_current_one {
+        return Err(cause);
+    }
+    ui::warning!("{}", cause.one_line());
+    Ok(())
+}
+
+fn refusal(cache: &Cache, line: &str, toolkit: &Toolkit) -> Error {
+    let folder = text::typed(&cache.folder);
+    error!("CUDA {} applies here, but the CMake build in {folder} remembers another toolkit: {line}", toolkit.name)
+}
+
+/// The command's words, with those of a script that is given to `sh -c`.
+fn words(command: &[OsString]) -> Vec<String> {
+    let mut words = Vec::new();
+    for (position, word) in command.iter().map(|word| word.to_string_lossy()).enumerate() {
+        let flag = position.checked_sub(1).map(|before| command[before].to_string_lossy()).unwrap_or_default();
+        if ["-c", "-lc", "-ec"].contains(&&*flag) {
+            words.extend(shlex::split(&word.replace([';', '&', '|', '(', ')'], " ")).unwrap_or_default());
+        } else {
+            words.push(word.into_owned());
+        }
+    }
+    words
+}
+
+/// The build folders that the command names, whether they exist yet or not.
+fn named_folders(words: &[String], cwd: &Path) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for (position, word) in words.iter().enumerate() {
+        let follows_flag = position > 0 && ["-B", "--build"].contains(&&*words[position - 1]);
+        let attached = word.strip_prefix("-B").or(word.strip_prefix("-C")).filter(|name| !name.is_empty());
+        let folder = files::without_parent_steps(&cwd.join(attached.unwrap_or(word)));
+        let is_cmakes_flag = (follows_flag || word.starts_with("-B")) && words.iter().any(|it| it.ends_with("cmake"));
+        if word != "-B" && (is_cmakes_flag || folder.join("CMakeCache.txt").exists()) {
+            folders.push(folder);
+        }
+    }
+    folders
+}
