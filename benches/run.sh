@@ -155,8 +155,10 @@ bench_scan() (
     theirs=$(measure "grep -rl cusparse '$work/tree' || :")
     row "Scan of 100,000 sources" "grep -r" "$theirs" "$(measure "cd '$work/tree' && '$cudaup' suggest")" s
 
-    "$cudaup" use 12.4 --profile minimal 2>/dev/null && "$cudaup" run -- true 2>/dev/null
-    row "Start of run, nothing missing" "cudaup exec" "$(milliseconds "$cudaup exec -- true")" "$(milliseconds "$cudaup run -- true")" ms
+    mkdir ../small && mv {1..20} .gitignore ../small && cd ../small
+    echo 'FROM nvidia/cuda:12.4.1-devel-ubuntu22.04' >Dockerfile
+    "$cudaup" run -- true 2>/dev/null
+    row "Start of run, 2,000 files and no pin" "cudaup exec" "$(milliseconds "$cudaup exec 12.4 -- true")" "$(milliseconds "$cudaup run -- true")" ms
 )
 
 bench_ranges() {

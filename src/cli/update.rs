@@ -8,13 +8,13 @@ use crate::config::{self, keys};
 use crate::environment::Environment;
 use crate::environment::host_compiler::OutsideChoice;
 use crate::model::component;
-use crate::model::version::Request;
+use crate::model::version::{Request, Version};
 use crate::project::changes::Changes;
 use crate::project::pin;
 use crate::resolve::{Flags, Freshness, Needs};
 use crate::selection::{Asked, Context, Reason};
-use crate::store::Installed;
 use crate::store::receipt::CompilerChoice;
+use crate::store::{Installed, Shelf};
 use crate::util::error::{Result, error};
 use crate::util::mode::Mode;
 use crate::util::{files, ui};
@@ -43,9 +43,16 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     let flags = Flags { profile: Some(header.profile()), components: extras.cloned().collect(), ..Flags::default() };
     let with_compiler = with_chosen_compiler(&context, old);
     let installer = Installer::new(&with_compiler, flags, Mode::Real)?;
-    let asked = Asked { request: Request::Version(series.clone()), reason: Reason::Argument, project: None };
-    let new =
-        installer.provide(&Needs { toolkit: Freshness::Newest, ..asked.into() }, None, Recheck::IfUnsettled)?.version;
+    let provide = |version: &Version, toolkit: Freshness| {
+        let asked = Asked { request: Request::Version(version.clone()), reason: Reason::Argument, project: None };
+        installer.provide(&Needs { toolkit, ..asked.into() }, None, Recheck::IfUnsettled)
+    };
+    // Another project may have installed a newer release with fewer components, and from another source.
+    let installed = context.installed(Shelf::Toolkits).map(|installed| installed.header.version);
+    if let Some(newer) = installed.filter(|version| version.starts_with(&series) && *version > header.version).max() {
+        provide(&newer, Freshness::Installed)?;
+    }
+    let new = provide(&series, Freshness::Newest)?.version;
     if new <= header.version {
         ui::say!("CUDA {} is the newest release of {series} that the sources have", header.version);
         return Ok(());

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::path::PathBuf;
 
 use super::values::{
-    DriverVersion, Folders, ForwardCompat, Gpus, HostCompiler, LibraryPath, Rpath, Seconds, SourceList, StoreFolder, Switch,
-    Value,
+    DriverVersion, Folders, ForwardCompat, Gpus, HostCompiler, LibraryPath, Rpath, Seconds, SourceList, StoreFolder,
+    Switch, Value,
 };
 use crate::download::Location;
 use crate::model::component::Profile;

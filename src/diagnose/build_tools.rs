@@ -113,8 +113,7 @@ impl Step {
         match self {
             Root(name) => vars.path(name).map(Into::into),
             Program(name) => {
-                let view =
-                    vars.path(name).and_then(two_levels_above).filter(|root| views::real_prefix(root).is_some());
+                let view = vars.path(name).and_then(two_levels_above).filter(|root| views::real_prefix(root).is_some());
                 view.or_else(|| real_root(&vars.program(&vars.text(name)?)?))
             }
             BesideCompiler => {

@@ -350,7 +350,7 @@ impl<'a> Environment<'a> {
         Ok(vars)
     }
 
-    /// The variables for an interactive shell, and what is wrong, if anything. 
+    /// The variables for an interactive shell, and what is wrong, if anything.
     pub fn for_shell(&self, refresh: Refresh) -> (Vars, Option<Error>) {
         let planned =
             self.select(None).and_then(|selection| Ok((self.changes(&selection, Purpose::Shell.into())?, selection)));
@@ -362,16 +362,19 @@ impl<'a> Environment<'a> {
         state.python = state::digest(&python.join("\n"));
         state.complaint = complaint.as_ref().map(|cause| state::digest(&cause.message)).unwrap_or_default();
 
-        // The user's order stands until the toolkit or the Python environment changes.
+        // The user's order stands until the toolkit or the Python environment changes, or another nvcc gets ahead.
         let is_settled = refresh == Refresh::Later
             && (&state.toolkit, state.is_default, &state.python)
                 == (&self.state.toolkit, self.state.is_default, &self.state.python);
         let position = |name: &str, users_entries: &[PathBuf]| {
             let former = self.state.position(name, &self.context.vars.list(name), users_entries).unwrap_or(0);
-            if is_settled {
-                return former;
-            }
-            let first_competitor = users_entries.iter().position(|entry| name != "PATH" || entry.join("nvcc").exists());
+            let first_competitor = if name == "PATH" {
+                users_entries.iter().position(|entry| entry.is_absolute() && entry.join("nvcc").exists())
+            } else if is_settled {
+                None
+            } else {
+                Some(0)
+            };
             former.min(first_competitor.unwrap_or(former))
         };
         let mut vars = state.apply(&self.users_vars, &changes, position);

@@ -52,7 +52,11 @@ pub struct State {
 
 impl State {
     pub fn for_selection(selection: &Selection) -> Self {
-        let toolkit = selection.toolkit.as_ref().map(|toolkit| toolkit.name.clone()).unwrap_or_default();
+        let toolkit = match &selection.toolkit {
+            Some(toolkit) => toolkit.name.clone(),
+            None if selection.asked.reason.is_fallback() => String::new(),
+            None => selection.asked.request.to_string(),
+        };
         let (is_default, libraries) = (selection.asked.reason.is_default(), libraries_digest(selection));
         Self { toolkit, is_default, libraries, ..Self::default() }
     }

@@ -23,11 +23,13 @@ pub struct Launch {
 impl Environment<'_> {
     /// What applies to a tool that is started here, by a build that may have begun somewhere else.
     pub fn select_for_tools(&self) -> Result<Selection> {
+        let named = self.users_vars.text(VERSION_VARIABLE);
         let inherited = match &self.state.folder {
-            Some(_) if self.users_vars.get(VERSION_VARIABLE).is_some() => None,
-            Some(_) if self.state.is_for_command => self.asked_by_outer_command()?,
-            Some(folder) => self.asked_by_outer_pin(folder)?,
-            None => None,
+            Some(_) if self.state.is_for_command && named.as_ref().is_none_or(|name| *name == self.state.toolkit) => {
+                self.asked_by_outer_command()?
+            }
+            Some(folder) if named.is_none() => self.asked_by_outer_pin(folder)?,
+            _ => None,
         };
         match inherited {
             Some(asked) => asked.select(self.context),

@@ -37,7 +37,8 @@ fn brings_own_environment(command: &[OsString]) -> bool {
     let adds_packages = |word: &OsString| {
         let word = word.to_string_lossy();
         let is_script_with_dependencies = || {
-            files::read_start(Path::new(&*word), 64_000).is_ok_and(|start| text::decode(&start).contains("# /// script"))
+            files::read_start(Path::new(&*word), 64_000)
+                .is_ok_and(|start| text::decode(&start).contains("# /// script"))
         };
         ["tool", "-w", "--isolated", "--script"].contains(&&*word)
             || word.starts_with("--with")

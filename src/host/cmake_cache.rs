@@ -58,17 +58,22 @@ impl Cache {
         let is_elsewhere = |path: &Path| {
             let path = resolve_view(path);
             // A shim follows the pin, and a file that a shared store lends is a link to there.
-            !vars::is_shim(&path) && !path.ancestors().any(|folder| files::real(folder) == real_root)
+            !vars::is_shim(&path)
+                && !path.ancestors().any(|folder| files::real(folder) == real_root)
                 && !files::real(&path).starts_with(&real_root)
         };
         self.toolkit_paths().find(|(_, path)| is_elsewhere(path)).map(|(line, _)| line)
     }
 
-    /// The shell command that configures the folder afresh. `run_command` goes before CMake's own.
+    /// The shell command after which CMake starts afresh. It also keeps the compiler in `CMakeFiles`.
+    pub fn removal(&self) -> String {
+        format!("rm -rf {} {}", text::typed(self.path()), text::typed(self.folder.join("CMakeFiles")))
+    }
+
+    /// Likewise, and then configures again. `run_command` goes before CMake's own.
     pub fn renewal(&self, run_command: &str) -> String {
-        let (cache, files) = (text::typed(self.path()), text::typed(self.folder.join("CMakeFiles")));
         let source = text::typed(self.value("CMAKE_HOME_DIRECTORY").unwrap_or("."));
-        format!("rm -rf {cache} {files} && {run_command} -- cmake -S {source} -B {}", text::typed(&self.folder))
+        format!("{} && {run_command} -- cmake -S {source} -B {}", self.removal(), text::typed(&self.folder))
     }
 }
 

@@ -9,9 +9,6 @@ use crate::store::views;
 use crate::util::error::{Error, Result, error};
 use crate::util::{files, text, ui};
 
-/// Programs that may start CMake on a folder that the command line does not name.
-const BUILD_TOOLS: [&str; 10] = ["cmake", "ctest", "make", "gmake", "ninja", "just", "pip", "pip3", "uv", "setup.py"];
-
 /// `run_command` is how the user started `run`, up to the `--`.
 pub fn check(command: &[OsString], cwd: &Path, toolkit: &Toolkit, run_command: &str) -> Result<()> {
     let words = words(command);
@@ -19,9 +16,9 @@ pub fn check(command: &[OsString], cwd: &Path, toolkit: &Toolkit, run_command: &
     if words.iter().any(renews) {
         return Ok(());
     }
-    let is_build_tool = |word: &String| BUILD_TOOLS.contains(&files::name(Path::new(word))) || word.ends_with(".sh");
-    let builds = words.iter().any(is_build_tool);
     let named = named_folders(&words, cwd);
+    let names_build_tool = words.iter().any(|word| ["make", "ninja"].contains(&files::name(Path::new(word))));
+    let builds = (names_build_tool && !named.is_empty()) || words.iter().any(|word| may_start_cmake(word, cwd));
     let caches: Vec<Cache> = match Cache::read(cwd.to_owned()) {
         _ if !named.is_empty() => named.into_iter().filter_map(Cache::read).collect(),
         Some(here) => vec![here],
@@ -44,6 +41,23 @@ fn refusal(cache: &Cache, line: &str, toolkit: &Toolkit) -> Error {
     error!("CUDA {} applies here, but the CMake build in {folder} remembers another toolkit: {line}", toolkit.name)
 }
 
+/// Whether a word of the command is CMake, or leads to a file that mentions it.
+fn may_start_cmake(word: &str, cwd: &Path) -> bool {
+    let recipes: &[&str] = match files::name(Path::new(word)) {
+        "cmake" | "ctest" => return true,
+        "make" | "gmake" => &["Makefile", "makefile", "GNUmakefile"],
+        "ninja" => &["build.ninja"],
+        "just" => &["justfile"],
+        "install" | "sync" | "build" | "wheel" => &["setup.py", "pyproject.toml"],
+        name if name.ends_with(".sh") || name == "setup.py" => &[word],
+        _ => &[],
+    };
+    recipes.iter().any(|name| {
+        let text = text::decode(&files::read_start(&cwd.join(name), 1 << 20).unwrap_or_default()).to_lowercase();
+        text.contains("cmake") || text.contains("scikit")
+    })
+}
+
 /// The command's words, with those of a script that is given to `sh -c`.
 fn words(command: &[OsString]) -> Vec<String> {
     let mut words = Vec::new();
@@ -61,8 +75,8 @@ fn words(command: &[OsString]) -> Vec<String> {
 /// The build folders that the command names, whether they exist yet or not.
 fn named_folders(words: &[String], cwd: &Path) -> Vec<PathBuf> {
     let mut folders = Vec::new();
-    for (position, word) in words.iter().enumerate() {
-        let follows_flag = position > 0 && ["-B", "--build"].contains(&&*words[position - 1]);
+    for (position, word) in words.iter().enumerate().skip(1) {
+        let follows_flag = ["-B", "--build"].contains(&&*words[position - 1]);
         let attached = word.strip_prefix("-B").or(word.strip_prefix("-C")).filter(|name| !name.is_empty());
         let folder = files::without_parent_steps(&cwd.join(attached.unwrap_or(word)));
         let is_cmakes_flag = (follows_flag || word.starts_with("-B")) && words.iter().any(|it| it.ends_with("cmake"));

@@ -54,7 +54,7 @@ impl Needs {
         let cuda = answer.obtainable(&installer);
         let certainty = if answer.basis == Basis::Guess { " as a guess" } else { "" };
         let evidence = answer.evidence.as_ref().map(ToString::to_string).unwrap_or_default();
-        ui::say!("Using CUDA {cuda}{certainty}, for {evidence}; `cudaup use --auto` pins it");
+        ui::say!("Using CUDA {cuda}{certainty}, because the project calls for {evidence}; `cudaup use --auto` pins it");
         answer.survey.short_notes().iter().for_each(|note| ui::warning!("{note}"));
 
         let (request, mut project) = (Request::Version(cuda.clone()), Project::read(&answer.survey.folder)?);
@@ -88,7 +88,9 @@ fn default_or_guess(job: &Job, answer: &Answer, mut asked: Asked) -> Result<Aske
         let installer = job.installer()?;
         let at_hand = installed.rev().find(|cuda| answer.choice.workable.contains(cuda));
         let cuda = at_hand.unwrap_or_else(|| answer.obtainable(&installer));
-        ui::say!("Using CUDA {cuda} as a guess, because nothing here says which it needs; `cudaup use VERSION` pins one");
+        ui::say!(
+            "Using CUDA {cuda} as a guess, because nothing here says which it needs; `cudaup use VERSION` pins one"
+        );
         asked = Asked { request: Request::Version(cuda), reason: Reason::Detected, project: None };
     } else if asked.reason.is_default() {
         ui::say!("Using CUDA {}, {}, because nothing here says which it needs", asked.request, asked.reason);

@@ -66,8 +66,7 @@ impl Language for Posix {
                 Test::NoneOf(paths, shortcut) => {
                     let each =
                         paths.iter().map(|path| file_test(b"", "! -e ", path)).collect::<Vec<_>>().join(&b" && "[..]);
-                    let first =
-                        shortcut.map(|folder| [&is_unchanged(folder)[..], b" || "].concat());
+                    let first = shortcut.map(|folder| [&is_unchanged(folder)[..], b" || "].concat());
                     tests.push([b"( ", &first.unwrap_or_default()[..], &each, b" )"].concat());
                 }
             }

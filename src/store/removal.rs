@@ -75,19 +75,15 @@ impl Store {
         }
         let choices = self.shelf(Shelf::Compilers).join("choices");
         let mut records: Vec<PathBuf> = self.abandoned_scratch()?.into_iter().map(|(folder, _)| folder).collect();
-        records.extend(
-            self.kept_downloads()
-                .into_iter()
-                .chain(self.node_records().into_iter().map(|(path, _)| path)),
-        );
+        records.extend(self.kept_downloads().into_iter().chain(self.node_records().into_iter().map(|(path, _)| path)));
         records.extend(files::children(&choices).into_iter().filter(|path| is_compiler_choice(path)));
         records.extend(files::children(&self.root.join("locks")).into_iter().filter(|path| is_lock(path)));
         records.extend(self.known_projects().into_iter().map(|(record, _)| record));
         records.push(self.root.join("store.json"));
         records.iter().try_for_each(|path| files::remove(path))?;
 
-        let others = ["downloads", "links", "locks", "nodes", "projects", "staging", ""]
-            .map(|name| self.root.join(name));
+        let others =
+            ["downloads", "links", "locks", "nodes", "projects", "staging", ""].map(|name| self.root.join(name));
         for folder in [choices].into_iter().chain(SHELVES.map(|shelf| self.shelf(shelf))).chain(others) {
             // Fails, as it should, where something else lies.
             let _ = std::fs::remove_dir(folder);

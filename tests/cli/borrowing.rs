@@ -53,7 +53,7 @@ fn both_layouts_lend_and_the_toolkits_own_headers_win() {
     shared_folder.install_wheel("work/.venv", "nvidia_cuda_runtime-13.0.96", &runtime);
 
     for sandbox in [with_cuda_12_wheels(), shared_folder] {
-        let toolkits = || sandbox.sh("cudaup verify; find ../store/toolkits ../store/defaults | sort").ok().out;
+        let toolkits = || sandbox.sh("cudaup verify; find ../store/toolkits ../store/views | sort").ok().out;
         let before = toolkits();
         sandbox.run("install --dry-run").ok().says("Would borrow cublas");
         sandbox.run("install").ok().says("Borrowing cublas from");

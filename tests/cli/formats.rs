@@ -28,7 +28,7 @@ fn the_start_up_files_of_format_1_work_and_are_taken_out_again() {
     );
     let line = format!("if [ -r {0} ]; then . {0}; fi # added by cudaup\n", init.display());
     sandbox.write("home/.bashrc", format!("# mine\n{line}"));
-    // The store has neither shims nor stand-ins yet.
+    // The store has neither shims nor views yet.
     sandbox.sh(". ~/.bashrc; nvcc; cd; nvcc").ok().prints("nvcc 12.4.1").prints("nvcc 11.8.0");
     sandbox.run("setup bash").ok().says(".bashrc is set up already");
     sandbox.run("self uninstall --keep-toolkits").ok();

@@ -5,10 +5,11 @@ fn a_linked_toolkit_is_selectable_by_name_and_version_and_never_deleted() {
     let sandbox = Sandbox::new();
     let root = sandbox.foreign_toolkit("opt/cuda", "12.4.1");
     sandbox.sh("cudaup link Site ../opt/cuda/bin/nvcc; cudaup use site; cudaup use 12.4").ok().never("Installing");
-    sandbox
-        .with_shims()
-        .sh("nvcc; cudaup exec site -- printenv CUDA_HOME LD_LIBRARY_PATH")
-        .prints_only(format!("foreign nvcc 12.4.1\n{0}\n{0}/lib64", root.display()));
+    sandbox.with_shims().sh("nvcc; cudaup exec site -- printenv CUDA_HOME LD_LIBRARY_PATH").prints_only(format!(
+        "foreign nvcc 12.4.1\n{}\n{}/lib64",
+        sandbox.view("site").display(),
+        root.display()
+    ));
     sandbox.refuses("use 12.4 -c cublas", "cannot get CUDA 12.4");
     sandbox.install(&["12.4.1"]).run("prefix").prints_only(sandbox.toolkit("12.4.1"));
     sandbox.run("uninstall site").ok().says("untouched");

@@ -19,7 +19,7 @@ fn on_terminal(sandbox: &Sandbox, script: &str, keys: &str) -> Run {
 }
 
 #[test]
-fn a_fresh_clone_is_pinned_and_gets_only_what_it_uses_and_then_no_request_is_made() {
+fn a_fresh_clone_gets_only_what_it_uses_and_stays_clean_and_then_no_request_is_made() {
     let sandbox = with_releases();
     let server = Server::plain(&sandbox.path("mirror"));
     let sandbox = sandbox.with("CUDAUP_NVIDIA_MIRROR", &server.url);
@@ -27,47 +27,93 @@ fn a_fresh_clone_is_pinned_and_gets_only_what_it_uses_and_then_no_request_is_mad
     sandbox.write("work/docker/Dockerfile", "FROM nvidia/cuda:11.8.0-devel");
     sandbox.write("work/src/a.cu", "#include <nvrtc.h>");
     let in_build_folder = sandbox.at("work/build");
-    let first =
-        in_build_folder.sh(&format!("cudaup run -- {SHOW}")).ok().says("Pinned CUDA 11.8").says("No GPU is known");
-    first.prints("11.8.0 8.0+PTX 80\n").prints("nvrtc.h").never("cublas.h");
-    assert_eq!(sandbox.read("work/cudaup.toml"), "profile = \"minimal\"\ncomponents = [\"nvrtc\"]\n");
+    let first = in_build_folder.sh(&format!("cudaup run -- {SHOW}")).ok().says("docker/Dockerfile:1");
+    first.says("No GPU is known").prints("11.8.0 8.0+PTX 80\n").prints("nvrtc.h").never("cublas.h");
+    sandbox.sh("ls -A; cudaup default").prints_only(".git\nbuild\ndocker\nsrc");
 
     let (before, requests) = (sandbox.snapshot(), server.requests().len());
-    assert_eq!(in_build_folder.sh(&format!("cudaup run -- {SHOW}")).ok().never("Pinned").out, first.out);
+    assert_eq!(in_build_folder.sh(&format!("cudaup run -- {SHOW}")).ok().out, first.out);
     assert_eq!((sandbox.snapshot(), server.requests().len()), (before, requests));
+
+    sandbox.write("work/docker/Dockerfile", "FROM nvidia/cuda:12.4.1-devel");
+    sandbox.run("run -- nvcc").ok().prints("nvcc 12.4.1");
 }
 
 #[test]
 fn without_evidence_it_takes_the_default_and_writes_nothing() {
     let sandbox = with_releases();
-    sandbox.sh(&format!("cudaup run -- {SHOW}")).ok().says("guessing 12.4").prints("12.4.1");
+    sandbox.sh(&format!("cudaup run -- {SHOW}")).ok().says("as a guess").prints("12.4.1");
     sandbox.sh("cudaup install 11.8 --profile minimal; cudaup default 11.8").ok();
     sandbox.write("work/Makefile", "a: a.cu\n\tnvcc a.cu -lcublas");
-    sandbox.sh(&format!("cudaup run -- {SHOW}")).ok().prints("11.8.0").prints("cublas.h");
+    sandbox.sh(&format!("cudaup run -- {SHOW}")).ok().says("your default").prints("11.8.0").prints("cublas.h");
     sandbox.run("run 12.4 -- nvcc -lcusparse").ok().prints("nvcc 12.4.1").says("cusparse");
     sandbox.sh("ls -A").prints_only("Makefile");
-
-    sandbox.write("home/requirements.txt", "torch==2.5.1");
-    sandbox.at("home").run("run -- true").ok().says("writing no pin");
-    assert!(!sandbox.path("home/.cuda-version").exists());
 }
 
 #[test]
-fn a_bare_pin_gets_the_parts_that_the_sources_use_and_a_large_tree_is_scanned_once() {
+fn a_pin_gets_the_parts_that_the_sources_use_now_whatever_profile_it_names() {
     let sandbox = with_releases().project("work", "12.4");
     sandbox.publish_cudnn("9.1.0.70", &[12]);
+    sandbox.write("work/cudaup.toml", "profile = 'minimal'\n");
     sandbox.sh("mkdir src; touch src/{1..400}.cu; echo '#include <cudnn.h>' > src/1.cu").ok();
-    sandbox
-        .sh(r#"cudaup run -- sh -c 'ls $CUDNN_PATH/include $CUDA_HOME/include'"#)
-        .ok()
-        .prints("cudnn.h")
-        .never("cusparse.h");
-    assert!(!sandbox.path("work/cudaup.toml").exists());
-
+    let list = r#"cudaup run -- sh -c 'ls $CUDNN_PATH/include/ $CUDA_HOME/include/'"#;
+    sandbox.sh(list).ok().prints("cudnn.h").never("cusparse.h");
     sandbox.write("work/src/2.cu", "#include <cusparse.h>");
-    sandbox.run("run -- false").status(1).never("cusparse");
-    sandbox.run("run -- true").ok().says("cusparse");
-    sandbox.run("prune").ok().says("scans/");
+    sandbox.sh(list).ok().prints("cusparse.h");
+    assert_eq!(sandbox.read("work/cudaup.toml"), "profile = 'minimal'\n");
+
+    sandbox.run("export conda").ok().prints("libcusparse-dev").prints("cudnn");
+    sandbox.run("lock").ok();
+    let in_ci = sandbox.with("CUDAUP_HOME", sandbox.path("ci"));
+    in_ci.run("install --locked").ok();
+    in_ci.sh(&list.replace("run", "exec")).ok().prints("cudnn.h").prints("cusparse.h");
+}
+
+#[test]
+fn a_pin_that_the_projects_exact_evidence_contradicts_is_named() {
+    let sandbox = with_releases().project("work", "11.8");
+    let cases = [
+        ("Dockerfile", "FROM nvidia/cuda:12.4.1-devel", true),
+        ("Dockerfile", "FROM nvidia/cuda:11.3.1-devel", false),
+        ("requirements.txt", "torch==2.4.0+cu124", true),
+        ("requirements.txt", "torch==2.4.0", false),
+        ("README.md", "Tried with CUDA 12.4.", false),
+    ];
+    for (name, content, is_named) in cases {
+        let file = sandbox.write(format!("work/{name}"), content);
+        let run = sandbox.run("run -- nvcc").ok().prints("nvcc 11.8.0");
+        assert_eq!(run.err.contains(&format!("({name}:1)")), is_named, "{run:?}");
+        std::fs::remove_file(file).unwrap();
+    }
+}
+
+#[test]
+fn an_inner_command_in_another_pinned_project_chooses_afresh_unless_a_version_was_named() {
+    let sandbox = with_releases().project("work", "12.4");
+    sandbox.project("work/legacy", "11.8").run("install").ok();
+    for inner in ["cudaup run -- nvcc", "cudaup exec -- nvcc", r#"eval "$(cudaup env)"; nvcc"#] {
+        let sandbox = sandbox.with("INNER", inner);
+        sandbox.sh(r#"cudaup run -- sh -c "cd legacy; $INNER""#).ok().prints("nvcc 11.8.0");
+        sandbox.sh(r#"cudaup run -- sh -c "cd ../home; $INNER""#).ok().prints("nvcc 12.4.1");
+        sandbox.sh(r#"cudaup run 12.4 -- sh -c "cd legacy; $INNER""#).ok().prints("nvcc 12.4.1");
+    }
+    sandbox.sh("cudaup run -- sh -c 'cd legacy; nvcc'").ok().prints("nvcc 12.4.1");
+}
+
+#[test]
+fn folders_of_data_do_not_use_up_the_scan() {
+    let sandbox = Sandbox::new();
+    sandbox.write("work/docker/Dockerfile", "FROM nvidia/cuda:11.8.0-devel");
+    let fill = "mkdir -p a/flat a/classes/0; touch a/classes/0/{1..1000}.jpg; cd a/classes
+        for n in {1..210}; do cp -al 0 $n; done; cd ../flat; touch {1..3000}.jpg";
+    sandbox.sh(fill).ok();
+    let answer = sandbox.run("suggest --json").ok().json();
+    assert_eq!((&answer["cuda"], &answer["basis"]), (&"11.8".into(), &"declared".into()));
+
+    // The same number of sources does use it up.
+    sandbox.sh("mkdir -p z/0; touch z/0/{1..1000}.h; for n in {1..210}; do cp -al z/0 z/$n; done").ok();
+    assert_eq!(sandbox.run("suggest --json").ok().json()["basis"], "guess");
+    sandbox.refuses("use --auto --no-install", "cut short");
 }
 
 #[test]
@@ -119,7 +165,7 @@ fn a_failure_is_explained_and_the_command_is_repeated_only_on_request() {
         on_terminal(&sandbox, "cudaup run -- build", "\n").status(2).prints("Add cublas and run the command again?");
         on_terminal(&sandbox, "cudaup run -- build", "y\n").ok();
         assert_eq!(sandbox.read("work/tries").lines().count(), 4);
-        assert!(sandbox.read("work/cudaup.toml").contains("cublas"));
+        assert_eq!(sandbox.read("work/cudaup.toml"), "profile = 'minimal'\n");
     }
 
     sandbox.install_wheel("work/.venv", "torch-2.5.1", &[("torch/version.py", "cuda = '12.4'")]);
@@ -133,7 +179,7 @@ fn jax_is_sent_to_the_toolkits_libdevice_unless_a_wheel_has_its_own() {
     sandbox.install(&["12.4.1"]);
     let hooked = r#"eval "$(cudaup hook bash)"; echo "${CUDA_ROOT-unset}""#;
     let sandbox = sandbox.with("VIRTUAL_ENV", sandbox.venv("venv", &["jax/__init__.py"]));
-    sandbox.sh(hooked).prints_only(sandbox.toolkit("12.4.1"));
+    sandbox.sh(hooked).prints_only(sandbox.view("12.4.1"));
     sandbox.venv("venv", &["nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc", "nvidia/cublas/lib/libcublas.so.12"]);
     sandbox.sh(hooked).prints_only("unset");
 }

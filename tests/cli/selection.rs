@@ -141,11 +141,11 @@ fn exec_becomes_the_program_and_keeps_its_toolkit_wherever_it_moves() {
     sandbox.sh("cudaup exec -- sh -c 'exit 42'").status(42);
     sandbox.run("exec -- no-such-program").status(127).says("no-such-program");
     sandbox.run("exec -- /dev/null").status(126);
-    let root = sandbox.toolkit("11.8.0").display().to_string();
+    let (root, real) = (sandbox.view("11.8.0").display().to_string(), sandbox.toolkit("11.8.0").display().to_string());
     let stale = sandbox.with("LD_LIBRARY_PATH", "").with("CUDA_ROOT", "/old");
     stale
         .run("exec -- printenv CUDA_HOME CUDA_PATH CUDACXX LD_LIBRARY_PATH CUDA_ROOT")
-        .prints_only(format!("{root}\n{root}\n{root}/bin/nvcc\n{root}/lib64\n{root}"));
+        .prints_only(format!("{root}\n{root}\n{root}/bin/nvcc\n{real}/lib64\n{root}"));
     sandbox.run("exec -- env").ok().never("CUDA_ROOT");
 }
 
@@ -165,4 +165,73 @@ fn use_keeps_the_rest_of_a_pin_and_writes_no_typo() {
     sandbox.refuses("use 12.4.131 --no-install", "its release is 12.4.1");
     sandbox.run("use 12.4").ok();
     assert_eq!(sandbox.read("work/.cuda-version"), "# why\n12.4 # for now\ncudnn=8.9\n");
+}
+
+#[test]
+fn a_failing_env_fails_the_eval_around_it() {
+    let sandbox = two_toolkits().project("work", "12.9");
+    for arguments in ["", "--no-such-flag", "what?"] {
+        sandbox.sh(&format!(r#"eval "$(cudaup env {arguments})"; echo went on"#)).fails().never("went on");
+    }
+    sandbox.run("env --format dotenv").status(1).never("false");
+}
+
+#[test]
+fn a_small_newer_release_takes_no_component_from_those_who_ask_for_the_series() {
+    let sandbox = Sandbox::new();
+    sandbox.install(&["12.4.0"]).publish_redist("12.4.1");
+    sandbox.project("clone", "12.4.1").run("run -- nvcc").ok().prints("nvcc 12.4.1");
+    for request in ["12.4", "12", "latest"] {
+        sandbox.run(&format!("prefix {request}")).prints_only(sandbox.toolkit("12.4.0"));
+    }
+    sandbox.run("update 12.4").ok();
+    sandbox.run("prefix 12.4").prints_only(sandbox.toolkit("12.4.1"));
+    assert!(sandbox.toolkit("12.4.1").join("include/cublas.h").exists());
+}
+
+#[test]
+fn update_moves_the_pin_the_default_and_the_chosen_compiler() {
+    let sandbox = Sandbox::new().without("CUDAUP_HOST_COMPILER");
+    let compiler = sandbox.script("own/g++", "");
+    sandbox.publish_redist("12.4.0");
+    sandbox.run(&format!("use 12.4.0 --host-compiler {}", compiler.display())).ok();
+    sandbox.publish_redist("12.4.1");
+    sandbox.at("work/build").run("update 12.4.0").ok();
+    sandbox.sh("cat .cuda-version; cudaup default").prints_only("12.4.1\n12.4.1");
+    assert_eq!(sandbox.run("show --json").json()["host_compiler"]["path"], compiler.to_str().unwrap());
+}
+
+#[test]
+fn a_shim_hides_no_tool_that_stands_alone() {
+    let sandbox = Sandbox::new().with_shims();
+    sandbox.publish_redist("12.4.1");
+    sandbox.run("install 12.4 --profile minimal").ok();
+    for tool in ["nsys", "cuda-gdb", "ptxas"] {
+        sandbox.script(format!("bin/{tool}"), "echo my own");
+    }
+    sandbox.sh("nsys; cuda-gdb").prints_only("my own\nmy own");
+    sandbox.sh("ptxas").status(127);
+    let pinned = sandbox.project("work", "12.4");
+    pinned.sh("nsys; cudaup exec -- nsys").prints_only("my own\nmy own");
+    pinned.sh("cuda-gdb").status(127).says("component add gdb");
+}
+
+#[test]
+fn a_project_whose_toolkit_is_missing_is_not_built_with_the_machines() {
+    let sandbox = Sandbox::new();
+    sandbox.install(&["11.8.0"]).foreign_toolkit("system", "11.5.0");
+    sandbox.project("work", "12.9").first_on_path("system/bin").hooked("nvcc").never("foreign nvcc");
+}
+
+#[test]
+fn a_fix_changes_the_pin_or_the_default_that_applies_and_starts_no_project() {
+    let sandbox = two_toolkits().project("work", "12.4");
+    sandbox.run("default 12.4").ok();
+    let fix = "doctor --fix --driver 520.61.05 --gpu sm_86";
+    sandbox.at("work/build").run(fix);
+    sandbox
+        .sh("find . -name .cuda-version -print -exec cat {} +; cudaup default")
+        .prints_only("./.cuda-version\n11.8\n12.4");
+    sandbox.at("home").run(fix);
+    sandbox.sh("find ../home -name .cuda-version; cudaup default").prints_only("11.8");
 }

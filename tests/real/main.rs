@@ -14,6 +14,7 @@ mod old_drivers;
 mod pypi;
 mod run;
 mod stock;
+mod switching;
 mod toolkits;
 mod wheel;
 mod wheels;

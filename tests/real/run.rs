@@ -5,7 +5,7 @@ use crate::stock::*;
 use crate::support::*;
 
 fn installed(sandbox: &Sandbox) -> String {
-    sandbox.run("show --json").ok().json()["toolkit"]["components"].to_string()
+    sandbox.run("run -- cudaup show --json").ok().json()["toolkit"]["components"].to_string()
 }
 
 #[test]
@@ -18,8 +18,10 @@ fn a_cmake_project_gets_the_release_of_its_image_and_the_library_that_it_links()
     assert!(installed(&sandbox).contains("curand") && !installed(&sandbox).contains("cublas"));
     sandbox.sh("grep -qa sm_90 build/program").ok();
 
-    sandbox.write("work/random/fft.cu", "#include <cufft.h>");
-    sandbox.run("run -- nvcc -c fft.cu").status(1).says("fix: cudaup component add cufft");
+    sandbox.sh("env -i build/program").prints_only("12040");
+
+    sandbox.write("fft.cu", "#include <cufft.h>");
+    sandbox.run("run -- nvcc -c ../../fft.cu").status(1).says("fix: cudaup component add cufft");
 }
 
 #[test]
@@ -29,7 +31,7 @@ fn a_pytorch_extension_builds_with_the_wheels_libraries_and_isolation_is_explain
     sandbox
         .sh("cudaup run -- python setup.py -q build_ext --inplace; ls *.so")
         .ok()
-        .says("Pinned CUDA 12.4")
+        .says("Using CUDA 12.4")
         .says("Borrowing");
     assert!(!installed(&sandbox).contains("cublas"));
     sandbox.run("run -- pip wheel --no-deps --use-pep517 .").status(1).says("error[build-isolation]");
@@ -42,7 +44,7 @@ fn a_crate_gets_a_toolkit_that_its_cudarc_knows() {
     sandbox
         .sh("cp Cargo.toml.in Cargo.toml; cudaup run -- cargo run -q")
         .ok()
-        .says("Pinned CUDA 12.6")
+        .says("Using CUDA 12.6")
         .prints(".entry kernel");
 }
 
@@ -63,7 +65,7 @@ fn clangd_understands_a_kernel_that_nvcc_compiles() {
         return;
     }
     let sandbox = online().at("work/random");
-    sandbox.sh("cudaup run -- cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=1").ok();
+    sandbox.sh("cudaup use --auto; cudaup run -- cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=1").ok();
     let check = "clangd-19 --check=program.cu --check-lines=1";
     sandbox.sh(&format!("env -u CUDA_HOME {check}")).fails();
     sandbox.sh(&format!("cudaup export clangd -o .clangd; {check}")).ok().says("0 errors");

@@ -6,6 +6,8 @@ pub mod archives;
 pub mod fixtures;
 pub mod nodes;
 pub mod server;
+pub mod shells;
+pub mod switching;
 pub mod wheels;
 
 use std::collections::BTreeMap;
@@ -79,6 +81,16 @@ impl Sandbox {
         self.with("PATH", [self.path(folder).as_os_str(), &self.vars["PATH"]].join(OsStr::new(":")))
     }
 
+    /// With a program that the tests' own `PATH` has, since Debian does not package it. `None` if it is missing.
+    pub fn with_program(&self, name: &str) -> Option<Self> {
+        let Some(program) = cudaup::util::vars::Vars::of_process().program(name) else {
+            cannot_run(&format!("{name} is not installed"));
+            return None;
+        };
+        std::os::unix::fs::symlink(program, self.path("bin").join(name)).unwrap();
+        Some(self.clone())
+    }
+
     pub fn with_shims(&self) -> Self {
         self.first_on_path(self.store().join("shims"))
     }
@@ -99,6 +111,11 @@ impl Sandbox {
 
     pub fn toolkit(&self, name: &str) -> PathBuf {
         self.store().join("toolkits").join(name)
+    }
+
+    /// What the variables give as that toolkit's prefix.
+    pub fn view(&self, name: &str) -> PathBuf {
+        self.store().join("views").join(name)
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {

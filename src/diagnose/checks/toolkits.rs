@@ -164,7 +164,7 @@ fn cmake_caches(machine: &Machine) -> Vec<Finding> {
             Warning
                 .finding("cmake-stale-cache", summary)
                 .evidence(format!("{line}, but the active toolkit is {}", root.display()))
-                .fix(cache.renewal("cudaup exec")),
+                .fix(format!("{}  # then configure again", cache.removal())),
         )
     };
     Cache::near(cwd).filter_map(stale).collect()

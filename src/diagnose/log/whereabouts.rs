@@ -59,11 +59,11 @@ fn at_build_time(machine: &Machine, lack: &Lack) -> Option<Finding> {
             return not_searched(machine, lack, &folder);
         }
         let finding = Error.finding("toolkit-missing", format!("{lack} comes with a CUDA toolkit, and none is in use"));
-        return Some(
-            finding
-                .evidence("no nvcc on PATH, and no pin")
-                .fix(format!("{}{} && {APPLY}", machine.pin("--auto", ""), flag_for(part))),
-        );
+        return Some(finding.evidence("no nvcc on PATH, and no pin").fix(format!(
+            "{}{} && {APPLY}",
+            machine.pin("--auto", ""),
+            flag_for(part)
+        )));
     };
     let libraries = machine.selection.iter().flat_map(|selection| &selection.libraries);
     let mut roots = [root].into_iter().chain(libraries.filter_map(|(_, installed)| Some(&*installed.as_ref()?.root)));

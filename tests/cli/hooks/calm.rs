@@ -50,6 +50,19 @@ fn each_change_shows_by_the_next_prompt() {
 }
 
 #[test]
+fn a_pin_that_arrives_with_an_old_time_and_a_site_that_is_new_are_seen() {
+    in_each_shell(|shell, sandbox| {
+        sandbox.project("laptop", "11.8").sh("touch -d '1 hour ago' .cuda-version .").ok();
+        sandbox.dir("work/b/src");
+        sandbox.script("python/bin/python3.11", "");
+        sandbox.sh("ln -s python3.11 ../python/bin/python3").ok();
+        sandbox.script("bin/add-wheel", "mkdir -p ~/.local/lib/python3.11/site-packages/nvidia/cublas/lib");
+        let lines = "cd b/src\nSETTLE\ncp -a ../../../laptop/. .\nactive\nSETTLE\nadd-wheel\nprintenv LD_LIBRARY_PATH";
+        counting(shell, &sandbox.first_on_path("python/bin"), lines).prints("11.8.0\n").prints("cublas/lib:");
+    });
+}
+
+#[test]
 fn a_long_lock_is_followed_through_its_digest_and_an_edit_is_seen() {
     let sandbox = Sandbox::new().with_shims();
     let sandbox = sandbox.with("XDG_RUNTIME_DIR", sandbox.dir("run"));

@@ -5,61 +5,8 @@ mod calm;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
+use crate::support::shells::Shell::{self, *};
 use crate::support::*;
-
-#[derive(Clone, Copy, PartialEq, Debug)]
-enum Shell {
-    Bash,
-    Zsh,
-    Fish,
-    Tcsh,
-}
-use Shell::*;
-
-impl Shell {
-    fn name(self) -> &'static str {
-        ["bash", "zsh", "fish", "tcsh"][self as usize]
-    }
-
-    fn hook(self) -> String {
-        match self {
-            Fish => "cudaup hook fish | source".into(),
-            Tcsh => "eval \"`cudaup hook tcsh`\"".into(),
-            Bash | Zsh => format!("eval \"$(cudaup hook {})\"", self.name()),
-        }
-    }
-
-    /// The scenarios are written with `export`, which tcsh lacks.
-    fn translate(self, line: &str) -> String {
-        let Some(pairs) = line.strip_prefix("export ").filter(|_| self == Tcsh) else { return line.into() };
-        let set = |pair: &str| format!("setenv {}", pair.replacen('=', " ", 1).replace("$PATH", "${PATH}"));
-        pairs.split(' ').map(set).collect::<Vec<_>>().join("; ")
-    }
-
-    /// Types `lines` at the prompt of an interactive shell that has no rc file.
-    fn typing(self, sandbox: &Sandbox, lines: &str) -> Run {
-        let (flags, start): (&[&str], _) = match self {
-            Bash => (&["--norc", "--noediting", "-i"], "PS1= PS2="),
-            Zsh => (&["-f", "-i"], "PS1= PS2=; unsetopt prompt_sp prompt_cr"),
-            Fish => (&["--no-config"], ""),
-            Tcsh => (&["-f", "-i"], "set prompt = '' prompt2 = ''; alias printenv /usr/bin/printenv; echo START"),
-        };
-        // fish shows no prompt without a terminal, so its event is raised by hand. The tmux test covers the real one.
-        let end = if self == Fish { "\nemit fish_prompt\n" } else { "\n" };
-        let lines: String = lines
-            .replace("HOOK", &self.hook())
-            .lines()
-            .map(|line| format!("{}{end}", self.translate(line.trim())))
-            .collect();
-        let mut run =
-            Run::of(sandbox.command("setsid").args(["-w", self.name()]).args(flags), format!("{start}\n{lines}"));
-        // tcsh greets and takes its leave on standard output.
-        if let Some((_, out)) = run.out.split_once("START\n") {
-            run.out = out.trim_end_matches("exit\n").to_owned();
-        }
-        run
-    }
-}
 
 /// Projects `a` on 11.8 and `b` on 12.4, and no default. `active` prints the active toolkit.
 fn in_each_shell(scenario: impl Fn(Shell, &Sandbox)) {
@@ -114,7 +61,7 @@ fn an_edited_pin_and_a_new_virtualenv_show_by_the_next_prompt() {
 fn only_cudaups_own_entries_are_removed_and_the_users_order_stands() {
     in_each_shell(|shell, sandbox| {
         let lines = "HOOK\ncd a\nexport PATH=\"/venv/bin:$PATH\"\nprintenv PATH\ncd ../b\nprintenv PATH\nexport CUDA_PATH=/theirs\ncd ..\nprintenv PATH CUDA_PATH LD_LIBRARY_PATH";
-        let (path, bin) = (sandbox.vars["PATH"].display(), |name| sandbox.toolkit(name).join("bin"));
+        let (path, bin) = (sandbox.vars["PATH"].display(), |name| sandbox.view(name).join("bin"));
         let expected = format!(
             "/venv/bin:{}:{path}\n/venv/bin:{}:{path}\n/venv/bin:{path}\n/theirs\n",
             bin("11.8.0").display(),
@@ -155,14 +102,14 @@ fn nested_shells_and_a_second_load_add_nothing() {
 }
 
 #[test]
-fn a_program_keeps_its_toolkit_wherever_it_moves() {
+fn a_program_keeps_its_pin_except_in_another_pinned_project() {
     in_each_shell(|shell, sandbox| {
-        drop(
-            shell
-                .typing(sandbox, "HOOK\ncd a\nsh -c 'cd ../b; nvcc; $CUDAUP_HOME/shims/nvcc'")
-                .prints("nvcc 11.8.0")
-                .never("12.4.1"),
-        )
+        sandbox.project("work/a/vendored", "12.4");
+        let job = |folder: &str| format!("HOOK\ncd a\nsh -c 'cd {folder}; nvcc; $CUDAUP_HOME/shims/nvcc'");
+        for folder in ["vendored", "/"] {
+            assert_eq!(shell.typing(sandbox, &job(folder)).out.matches("nvcc 11.8.0").count(), 2);
+        }
+        shell.typing(sandbox, &job("../b")).says("asks for 12.4").says("cudaup exec").never("nvcc 1");
     });
 }
 
@@ -216,7 +163,7 @@ fn odd_names_stay_text() {
             .with("ODD", &odd)
             .first_on_path(&odd);
         sandbox.sh(r#"cudaup install 11.8; cudaup default --unset; cp -r a "$ODD/project""#).ok();
-        sandbox.script("bin/same", r#"[ "$CUDA_HOME" = "$ODD/store/toolkits/11.8.0" ] && echo same"#);
+        sandbox.script("bin/same", r#"[ "$CUDA_HOME" = "$ODD/store/views/11.8.0" ] && echo same"#);
         let project = if shell == Tcsh { "$ODD:q/project" } else { "\"$ODD/project\"" };
         let out = shell.typing(&sandbox, &format!("dump\nHOOK\ncd {project} && same\ncd /\ndump")).ok().out;
         assert_eq!(out.lines().collect::<Vec<_>>(), [out.lines().next().unwrap(), "same", out.lines().next().unwrap()]);
@@ -361,6 +308,6 @@ fn env_serves_scripts_and_editors() {
     sandbox
         .run("env --format dotenv")
         .ok()
-        .prints(format!("CUDA_HOME='{}'\n", sandbox.toolkit("11.8.0").display()))
+        .prints(format!("CUDA_HOME='{}'\n", sandbox.view("11.8.0").display()))
         .never("export");
 }

@@ -8,20 +8,20 @@ fn with_default() -> Sandbox {
 }
 
 #[test]
-fn a_job_that_enters_a_pinned_project_gets_its_toolkit() {
+fn a_job_that_enters_a_pinned_project_stops_until_it_takes_that_projects_variables() {
     let sandbox = with_default();
-    let job = sandbox.script("job", "nvcc; cd old; nvcc; cudaup which nvcc");
+    let job = sandbox.script("job", r#"nvcc; cd old; nvcc || echo stopped; eval "$(cudaup env)"; nvcc"#);
     let expected = |run: Run| {
-        let lines: Vec<String> = run.out.lines().map(String::from).collect();
-        assert!(lines[0].starts_with("nvcc 12.4.1") && lines[1].starts_with("nvcc 11.8.0"), "{run:?}");
-        assert!(lines[1].contains(&lines[2]), "{run:?}");
+        let lines: Vec<&str> = run.out.lines().collect();
+        assert!(lines[0].starts_with("nvcc 12.4.1") && lines[2].starts_with("nvcc 11.8.0"), "{run:?}");
+        assert_eq!(lines[1], "stopped");
     };
     expected(sandbox.hooked(&job.display().to_string()));
-    expected(sandbox.run("exec -- ../job"));
     expected(sandbox.sh(r#"eval "$(cudaup env)"; ../job"#));
+    sandbox.run("exec -- ../job").ok().never("stopped");
 
-    // A store from before there were stand-ins has only its shims.
-    sandbox.sh(r#"rm -r "$CUDAUP_HOME/defaults""#).ok();
+    // A store without views has only its shims.
+    sandbox.sh(r#"rm -r "$CUDAUP_HOME/views""#).ok();
     expected(sandbox.hooked(&job.display().to_string()));
 }
 
@@ -78,11 +78,18 @@ fn the_default_yields_whole_and_comes_back() {
 fn which_and_show_report_what_would_really_run() {
     let sandbox = with_default();
     sandbox.project("work/new", "12.4");
-    let job = "cd old\nsh -c 'cd ../new; nvcc; cudaup which nvcc; cudaup show; cudaup doctor'";
-    sandbox.hooked(job).prints("environment that this program started with").never("12.4.1");
+    let job = "cd old\ncudaup exec -- sh -c 'cd ../new; nvcc; cudaup which nvcc; cudaup show; cudaup doctor'";
+    sandbox.hooked(job).prints("the cudaup command that started this one").never("12.4.1");
 
     sandbox.foreign_toolkit("other", "12.2.0");
     let shadowed = sandbox.at("work/old").first_on_path("other/bin");
     shadowed.run("which nvcc").prints_only(sandbox.toolkit("11.8.0").join("bin/nvcc")).says("other/bin/nvcc");
     assert_eq!(shadowed.run("show --json").json()["nvcc"], sandbox.path("other/bin/nvcc").to_str().unwrap());
+}
+
+#[test]
+fn a_toolkit_that_is_put_on_path_does_not_get_ahead_of_a_pin() {
+    let sandbox = with_default();
+    let sandbox = sandbox.with("OTHER", sandbox.foreign_toolkit("other", "12.2.0"));
+    sandbox.hooked("cd old\nexport PATH=$OTHER/bin:$PATH CUDA_HOME=$OTHER\nnvcc").prints("nvcc 11.8.0");
 }

@@ -1,11 +1,13 @@
 //! What a repository, a neighbour, a default or a slip can do to the user.
 
+mod caches;
 mod default;
 mod deleting;
 mod hostile_clones;
 mod identity;
 mod project_files;
 mod python;
+mod switching;
 
 use crate::support::*;
 

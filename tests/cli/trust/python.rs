@@ -31,7 +31,7 @@ fn a_venv_reaches_the_loader_only_once_the_user_chooses_it() {
 
 #[test]
 fn a_venv_without_rival_libraries_leaves_the_toolkit_on_unless_uv_may_fill_it() {
-    let sandbox = installed();
+    let sandbox = installed().project("work", "12.4");
     sandbox.write("work/requirements.txt", "numpy");
     sandbox.venv("work/.venv", &["nvidia/cuda_runtime/lib/libcudart.so.11.0"]);
     sandbox.hooked(SHOW).prints_only(toolkit_alone(&sandbox));
@@ -70,7 +70,7 @@ fn a_python_project_without_an_environment_in_sight_keeps_the_toolkit_off_until_
 
 #[test]
 fn uv_passes_over_an_environment_that_is_active_and_not_the_projects() {
-    let sandbox = installed();
+    let sandbox = installed().project("work", "12.4");
     let sandbox = sandbox.with("VIRTUAL_ENV", sandbox.venv("other", &[]));
     sandbox.write("work/pyproject.toml", "");
     sandbox.hooked(SHOW).prints_only(toolkit_alone(&sandbox));
@@ -97,7 +97,7 @@ fn doctor_warns_a_framework_that_needs_the_toolkit() {
 
 #[test]
 fn a_log_from_an_environment_out_of_sight_is_explained() {
-    let sandbox = installed();
+    let sandbox = installed().project("work", "12.4");
     let library = "/home/a/.cache/uv/x/lib/python3.12/site-packages/nvidia/cusparse/lib/libcusparse.so.12";
     sandbox.write("work/log", format!("OSError: {library}: undefined symbol: __nvJitLinkComplete_12_4\n"));
     let script = r#"eval "$(cudaup env)"; cudaup doctor --log log"#;
@@ -116,4 +116,52 @@ fn doctor_runs_a_program_of_an_environment_only_if_it_is_activated() {
     assert!(!sandbox.path("ran").exists());
     sandbox.with("VIRTUAL_ENV", venv).run("doctor --gpu H100");
     assert!(sandbox.path("ran").exists());
+}
+
+#[test]
+fn a_mere_default_stays_off_the_path_unless_the_environment_needs_it() {
+    let sandbox = installed();
+    sandbox.hooked(&format!("{SHOW}\nnvcc")).prints("[]\nnvcc 12.4.1");
+    sandbox.run("env").ok().never("LD_LIBRARY_PATH");
+    sandbox.run("exec -- printenv LD_LIBRARY_PATH").ok().prints("lib64");
+    let cases: [(&[&str], bool); 4] = [
+        (&["torch/version.py", WHEEL], false),
+        (&["tensorflow/__init__.py"], true),
+        (&["tensorflow/__init__.py", WHEEL], false),
+        (&["cupy/__init__.py", WHEEL], true),
+    ];
+    for (number, (files, is_needed)) in cases.into_iter().enumerate() {
+        let active = sandbox.with("VIRTUAL_ENV", sandbox.venv(&format!("venv{number}"), files));
+        assert_eq!(active.hooked(SHOW).ok().out.contains("lib64"), is_needed, "{files:?}");
+    }
+}
+
+#[test]
+fn julias_and_a_scripts_own_libraries_are_not_displaced() {
+    let sandbox = installed().project("work", "12.4");
+    for program in ["julia", "uvx", "uv"] {
+        sandbox.script(format!("bin/{program}"), SHOW);
+    }
+    sandbox.write("work/script.py", "# /// script\n# dependencies = ['torch']\n# ///\n");
+    for command in ["julia", "uvx tool", "uv run --with torch python", "uv run script.py"] {
+        sandbox.run(&format!("exec -- {command}")).prints_only("[]");
+    }
+    sandbox.run("exec -- uv run other.py").prints_only(toolkit_alone(&sandbox));
+
+    let manifest = sandbox.write("home/.julia/environments/v1.10/Manifest.toml", "[[deps.CUDA_Runtime_jll]]\n");
+    sandbox.hooked(SHOW).prints_only("[]");
+    sandbox.write(manifest, "[[deps.Plots]]\n");
+    sandbox.hooked(SHOW).prints_only(toolkit_alone(&sandbox));
+    sandbox.write("work/Project.toml", "");
+    sandbox.at("work/src").hooked(SHOW).prints_only("[]");
+}
+
+#[test]
+fn a_wheels_older_runtime_is_not_put_ahead_of_the_toolkits() {
+    let sandbox = installed().project("work", "12.4");
+    for (release, is_on_path) in [("12.1.105", false), ("12.8.90", true)] {
+        let record = format!("nvidia_cuda_runtime_cu12-{release}.dist-info/RECORD");
+        let venv = sandbox.venv(release, &["nvidia/cuda_runtime/lib/libcudart.so.12", &record]);
+        assert_eq!(sandbox.with("VIRTUAL_ENV", venv).hooked(SHOW).ok().out.contains("cuda_runtime"), is_on_path);
+    }
 }
