@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs cudaup beside its baselines, on loopback, and prints the table of docs/performance.md.
 #
-#   benches/run.sh MIRROR [CASE...]      cases: runfile components conda wheels shim scan ranges memory
+#   benches/run.sh MIRROR [CASE...]      cases: runfile components conda wheels shim scan output ranges memory
 #
 
 # MIRROR is a folder laid out as NVIDIA's server, with a catalog.tsv, that holds CUDA 12.4.1 as a
@@ -11,7 +11,7 @@ set -euo pipefail
 
 mirror=$(realpath "$1")
 shift
-[ $# -gt 0 ] || set -- runfile components conda wheels shim scan ranges memory
+[ $# -gt 0 ] || set -- runfile components conda wheels shim scan output ranges memory
 cudaup=$(realpath "${CUDAUP:-$(dirname "$0")/../target/release/cudaup}")
 work=$(mktemp -d "${TMPDIR:-/var/tmp}/cudaup-bench.XXXXXX")
 port=${PORT:-18470} runs=${RUNS:-3}
@@ -159,6 +159,24 @@ bench_scan() (
     echo 'FROM nvidia/cuda:12.4.1-devel-ubuntu22.04' >Dockerfile
     "$cudaup" run -- true 2>/dev/null
     row "Start of run, 2,000 files and no pin" "cudaup exec" "$(milliseconds "$cudaup exec 12.4 -- true")" "$(milliseconds "$cudaup run -- true")" ms
+)
+
+# 1 GB of text, in turns with `exec`.
+bench_output() (
+    mkdir -p "$work/output" && cd "$work/output"
+    "$cudaup" use 12.4 --profile minimal 2>/dev/null
+    export CUDAARCHS=80
+    head -c 1000000000 <(yes "a line of a log that is not long") >../text
+    for sink in 'a pipe:| cat >/dev/null' 'a file:>out'; do
+        rm -f "$work"/{run,exec}.ms
+        for _ in $(seq 15); do
+            for how in exec run; do
+                rm -f out
+                command time -ao "$work/$how.ms" -f %e sh -c "'$cudaup' $how -- cat ../text ${sink#*:}"
+            done
+        done
+        row "1 GB through run into ${sink%%:*}" "cudaup exec" "$(median exec)" "$(median run)" s
+    done
 )
 
 bench_ranges() {

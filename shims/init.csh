@@ -9,9 +9,14 @@ if ( "`uname -m`" != @OTHER_PROCESSOR@ ) then
     if ( :${PATH:q}: !~ *:${_cudaup_folder:q}:* ) setenv PATH ${_cudaup_folder:q}:${PATH:q}
     unset _cudaup_folder
 
+    set _cudaup_executable = @CUDAUP@
+    alias _cudaup_call '$_cudaup_executable:q'
+    # A job may have inherited a forward-compatibility package that does not suit this node's driver.
+    if ( $?LD_LIBRARY_PATH ) then
+        if ( x${LD_LIBRARY_PATH:q} =~ */cuda_compat-* ) eval "`_cudaup_call hook-refresh-driver tcsh`"
+    endif
+
     if ( $?prompt && -x @CUDAUP@ ) then
-        set _cudaup_executable = @CUDAUP@
-        alias _cudaup_call '$_cudaup_executable:q'
         eval "`_cudaup_call hook tcsh`"
         if ( $?tcsh ) eval "`_cudaup_call completions tcsh`"
     endif

@@ -7,6 +7,11 @@ if test (uname -m) != @OTHER_PROCESSOR@
         contains -- $folder $PATH; or set -gx PATH $folder $PATH
     end
 
+    # A job may have inherited a forward-compatibility package that does not suit this node's driver.
+    if string match -q -- '*/cuda_compat-*' $LD_LIBRARY_PATH
+        @CUDAUP@ hook-refresh-driver fish | source
+    end
+
     if status is-interactive; and test -x @CUDAUP@
         @CUDAUP@ hook fish | source
         @CUDAUP@ completions fish | source

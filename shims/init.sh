@@ -13,6 +13,9 @@ if [ "$(uname -m 2>/dev/null)" != @OTHER_PROCESSOR@ ]; then
     done
     unset _cudaup_folder
 
+    # A job may have inherited a forward-compatibility package that does not suit this node's driver.
+    case ${LD_LIBRARY_PATH-} in */cuda_compat-*) eval "$(@CUDAUP@ hook-refresh-driver sh)" ;; esac
+
     case $- in *i*)
         if [ -x @CUDAUP@ ] && [ -n "${BASH_VERSION-}${ZSH_VERSION-}" ]; then
             eval "$(@CUDAUP@ hook "${BASH_VERSION:+bash}${ZSH_VERSION:+zsh}")"

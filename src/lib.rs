@@ -23,11 +23,13 @@ pub mod selection;
 pub mod shell;
 pub mod source;
 pub mod store;
+pub mod supervise;
 pub mod util;
 
 use std::process::ExitCode;
 
 pub fn run() -> ExitCode {
+    util::process::restore_child_signal();
     match cli::dispatch(std::env::args_os().collect()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

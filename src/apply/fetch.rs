@@ -55,7 +55,7 @@ impl<'a> Downloader<'a> {
         if job.location.is_remote() && archive.has_checksum() {
             lock = Some(self.store.lock(&download_lock(key), archive.file_name())?);
         }
-        let is_resumable = lock.as_ref().is_some_and(|lock| lock.is_exclusive());
+        let is_resumable = lock.is_some();
         let partial =
             if is_resumable { self.store.downloads().join(key) } else { self.scratch.join(format!("download-{key}")) };
         let expected = Expected { sha256: archive.sha256.as_deref(), md5: archive.md5.as_deref(), size: archive.size };

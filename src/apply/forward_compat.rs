@@ -4,7 +4,7 @@ use super::Installer;
 use crate::config::{ForwardCompat, keys};
 use crate::environment::forward_compat::{self, Compat, own_level, record_of};
 use crate::environment::{Environment, Purpose};
-use crate::host::driver::{Driver, Host};
+use crate::host::driver::{self, Driver, Host, host_name};
 use crate::model::compat::{self, Fit};
 use crate::model::forward::{self, Node, Refusal};
 use crate::model::platform::Platform;
@@ -18,8 +18,9 @@ use crate::util::mode::Mode;
 use crate::util::ui;
 use crate::util::vars::join_list;
 
-/// `cuInit` gives this where a job has been given no GPU, which says nothing against the package.
-const NO_DEVICE: i32 = 100;
+/// With these, `cuInit` rejects the package for this driver or GPU. Any other status is about the node or the job,
+/// as 802 is while Fabric Manager starts.
+const REJECTIONS: [i32; 3] = [35, 803, 804];
 
 /// The search for one machine.
 struct Search<'a> {
@@ -77,6 +78,7 @@ impl Installer<'_> {
                 !record.was_out_of_reach
                     && record.needed.major() >= needed.major()
                     && record.chosen.iter().all(is_installed)
+                    && !record.has_failed_choice()
             };
             let is_wanted = setting == ForwardCompat::Always || machine.level.fit(&needed) == Fit::TooOld;
             is_wanted && !record_of(self.context, node).is_some_and(is_settled)
@@ -108,7 +110,8 @@ impl Installer<'_> {
     fn machines(&self, needed: &Version) -> Result<Vec<Driver>> {
         let vars = Environment::of(self.context).users_vars;
         let mut own = Driver::from_files(&vars);
-        if matches!(own.host, Host::Wsl2 | Host::Jetson) || own.level.fit(needed) == Fit::TooOld {
+        let is_hidden = matches!(own.host, Host::Wsl2 | Host::Jetson) || driver::is_hidden_from_proc(&vars);
+        if is_hidden || own.level.fit(needed) == Fit::TooOld {
             own = Driver::probe(&vars);
         }
         Ok(self.context.described_machine()?.into_iter().chain([own]).collect())
@@ -152,6 +155,12 @@ impl Search<'_> {
         self.record.was_out_of_reach = found.is_none() && self.trouble.is_some();
         if self.record.was_out_of_reach && earlier.is_some() {
             return Ok(());
+        }
+        if !self.record.failed.is_empty() {
+            self.record.tried_on = host_name(&context.vars);
+            // The other nodes of this kind keep theirs.
+            let kept = earlier.as_ref().and_then(|earlier| earlier.chosen.clone());
+            self.record.chosen = self.record.chosen.take().or(kept).or(self.record.failed.keys().next_back().cloned());
         }
         self.record.outlasts_toolkits |= earlier.is_some_and(|earlier| earlier.outlasts_toolkits);
         context.store.keep_node_record(node, &self.record)
@@ -242,8 +251,10 @@ impl Search<'_> {
         let mut vars = Environment::of(self.installer.context).users_vars;
         vars.set("LD_LIBRARY_PATH", join_list(&[vec![package.folder()], vars.list("LD_LIBRARY_PATH")].concat()));
         match self.machine.try_to_start(&vars) {
-            Ok(0 | NO_DEVICE) => None,
-            Ok(status) => Some(format!("cuInit returns {status} with cuda-compat {}", package.support.driver)),
+            Ok(status) if REJECTIONS.contains(&status) => {
+                Some(format!("cuInit returns {status} with cuda-compat {}", package.support.driver))
+            }
+            Ok(_) => None,
             Err(cause) => Some(cause),
         }
     }

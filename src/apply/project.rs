@@ -56,9 +56,10 @@ impl Installer<'_> {
             asked.request = Request::Version(outcome.version.series());
         }
         if let (Mode::Real, Some(project)) = (self.mode, &asked.project) {
+            project.require_unchanged()?;
             pin::write(&project.folder, &asked.request)?;
         }
-        self.save(asked, &changes)?;
+        self.write_files(asked, &changes)?;
         Ok(outcome)
     }
 
@@ -219,6 +220,11 @@ impl Installer<'_> {
     }
 
     pub(super) fn save(&self, asked: &mut Asked, changes: &Changes) -> Result<()> {
+        asked.project.iter().try_for_each(Project::require_unchanged)?;
+        self.write_files(asked, changes)
+    }
+
+    fn write_files(&self, asked: &mut Asked, changes: &Changes) -> Result<()> {
         let (Mode::Real, Some(project)) = (self.mode, &mut asked.project) else { return Ok(()) };
         if changes.write(project)? {
             ui::say!("{} {}", changes.summary(), project.manifest_path().display());

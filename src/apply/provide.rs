@@ -53,9 +53,9 @@ impl Installer<'_> {
         Ok(outcome)
     }
 
-    /// The shims, and the other links that depend on what the toolkits hold.
+    /// The shims, and the other links that depend on what the toolkits hold. A shared store has its own.
     pub(super) fn refresh_links(&self) -> Result<()> {
-        if self.mode == Mode::Real {
+        if self.mode == Mode::Real && self.store().is_writable() {
             self.store().prepare()?;
             self.context.write_shims()?;
             self.update_borrowings();

@@ -17,6 +17,9 @@ use crate::util::{private, ui};
 /// The hidden command that prints what has to change in the calling shell.
 pub const REFRESH: &str = "hook-refresh";
 
+/// The hidden command that corrects an inherited forward-compatibility package, for a login shell without a prompt.
+pub const REFRESH_DRIVER: &str = "hook-refresh-driver";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The shell that will read the code
@@ -60,6 +63,15 @@ pub fn refresh(mut vars: Vars, arguments: &[OsString]) -> Result<()> {
         code.extend(calm_check(language, &new, refresh, started).unwrap_or_default());
     }
     ui::print(code)
+}
+
+/// The argument is the shell.
+pub fn refresh_driver(vars: Vars, arguments: &[OsString]) -> Result<()> {
+    let context = Context::load(vars)?.hurried();
+    let environment = Environment::of(&context);
+    let new = environment.with_this_nodes_driver(&environment.select_for_tools()?)?;
+    let language = shell::language_of(arguments.first().and_then(|name| name.to_str()).unwrap_or_default());
+    ui::print(shell::difference(language, &context.vars, &new)?)
 }
 
 fn has_long_project_file() -> bool {

@@ -56,6 +56,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     let aim = if args.upgrade { Aim::Upgrade } else { Aim::Keep };
     let mut lock = Locker::new(&installer.resolver, &previous, aim).lock(&asked, &wanted)?;
 
+    project.require_unchanged()?;
     if found.write(&project)? {
         ui::say!("{} {}, because the sources use it", found.summary(), project.manifest_path().display());
     }

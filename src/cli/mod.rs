@@ -40,6 +40,7 @@ use clap::{Parser, Subcommand};
 
 use crate::model::version::Request;
 use crate::selection::Context;
+use crate::supervise::relay;
 use crate::util::error::{Error, Result};
 use crate::util::vars::Vars;
 
@@ -87,7 +88,7 @@ enum Command {
     #[command(after_help = example(&["exec 11.8 -- make", "exec --with-cc -- pip install ."]))]
     Exec(exec::Args),
     /// Print a toolkit's environment
-    #[command(after_help = example(&["env --format dotenv > cuda.env"]))]
+    #[command(after_help = example(&["env --format dotenv"]))]
     Env(env::Args),
     /// Print the code that makes a shell follow the pins
     #[command(after_help = example(&["hook fish | source"]))]
@@ -142,6 +143,17 @@ enum Command {
     OwnCopy(own_copy::Command),
 }
 
+impl Command {
+    fn may_change_project(&self) -> bool {
+        match self {
+            Self::Use(_) | Self::Update(_) | Self::Lock(_) => true,
+            Self::Component(command) => !matches!(command, component::Command::List(_)),
+            Self::Library(command) => !matches!(command, library::Command::List { .. }),
+            _ => false,
+        }
+    }
+}
+
 fn example(calls: &[&str]) -> String {
     let title = if calls.len() == 1 { "Example:" } else { "Examples:" };
     calls.iter().fold(title.to_owned(), |text, call| format!("{text}\n  cudaup {call}"))
@@ -164,6 +176,12 @@ fn dispatch_by_name(arguments: &[OsString]) -> Result<()> {
     if crate::store::shims::LINKERS.contains(&called) {
         return shim::run_linker(vars, called, &arguments[1..]);
     }
+    if called == relay::NAME {
+        return Ok(relay::serve(&vars)?);
+    }
+    if arguments.get(1).is_some_and(|command| command == hook::REFRESH_DRIVER) {
+        return hook::refresh_driver(vars, &arguments[2..]);
+    }
     // Runs at every prompt, so it does not wait for the parser to be built.
     if arguments.get(1).is_some_and(|command| command == hook::REFRESH) {
         return hook::refresh(vars, &arguments[2..]);
@@ -182,6 +200,7 @@ fn dispatch_by_name(arguments: &[OsString]) -> Result<()> {
         Error::silent(usage.exit_code() as u8)
     })?;
     let context = || Context::load(vars.clone());
+    let _project_lock = if cli.command.may_change_project() { context()?.lock_project()? } else { None };
     match cli.command {
         Command::Run(args) => run::run(context()?, &args),
         Command::Install(args) => install::run(context()?, &args),

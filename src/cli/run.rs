@@ -1,20 +1,22 @@
 //! `cudaup run`
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{IsTerminal, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::ExitStatus;
-use std::sync::{Mutex, PoisonError};
 
 use super::flags::{HardwareFlags, NetworkFlags, PartFlags};
 use super::views;
-use crate::diagnose::log::{Log, Scanner};
+use crate::diagnose::log::{self, Log};
 use crate::diagnose::{self, Finding};
 use crate::run::Job;
 use crate::selection::Context;
+use crate::supervise::{self, Finished, keyboard};
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::vars::Vars;
-use crate::util::{keyboard, process, relay, text, ui};
+use crate::util::{files, process, text, ui};
 
 #[derive(clap::Args)]
 #[command(mut_arg("profile", |flag| flag.help("How much of the toolkit, at least [default: what the project uses]")))]
@@ -37,40 +39,59 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     args.hardware.apply(&mut context)?;
     let (version, described) = (super::request(&context, args.version.as_ref())?, context.stand_in_machine()?);
     let flags = args.parts.parsed()?;
-    let mut job = Job { context: &context, version, flags, described, command: &args.command, more_parts: Vec::new() };
+    let mut job = Job {
+        context: &context,
+        version,
+        flags,
+        described,
+        command: &args.command,
+        more_parts: Vec::new(),
+        install_lock: None.into(),
+    };
     loop {
         let vars = job.prepare()?;
-        let (status, log) = observed(&args.command, &vars)?;
+        let Finished { status, output } = start(&args.command, &vars)?;
         if status.success() {
             job.check_result(&vars);
             return Ok(());
         }
-        let findings = explain(&job, vars, status, &log);
+        let findings = explain(&job, vars, status, &log::scan(&output[..])?);
         let mut parts: Vec<&str> = findings.iter().filter_map(|finding| finding.addable).collect();
         parts.retain(|part| !job.more_parts.contains(part));
         parts.dedup();
         parts.retain(|part| job.can_get(part));
         if !wants_another_try(&parts) {
-            relay::die_alike(status);
+            supervise::die_alike(status);
             return Err(Error::silent(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8));
         }
         job.more_parts.extend(parts);
     }
 }
 
-fn observed(command: &[OsString], vars: &Vars) -> Result<(ExitStatus, Log)> {
+fn start(command: &[OsString], vars: &Vars) -> Result<Finished> {
     let (program, arguments) = command.split_first().ok_or_else(|| error!("no command").kind(Kind::Usage))?;
-    let scanners: [Mutex<Scanner>; 2] = Default::default();
-    let observe =
-        |channel: usize, bytes: &[u8]| scanners[channel].lock().unwrap_or_else(PoisonError::into_inner).feed(bytes);
-    let status = relay::run(process::with_vars(program, arguments, vars), &observe)
-        .map_err(|cause| process::cannot_run(program, &cause))?;
-    if status.success() {
-        return Ok((status, Log::default()));
+    if is_rank_of_job(vars) || is_interactive(program, arguments) {
+        return Err(process::become_program(program, arguments, vars));
     }
-    let [output, errors] =
-        scanners.map(|scanner| scanner.into_inner().unwrap_or_else(PoisonError::into_inner).finish());
-    Ok((status, errors.join(output)))
+    supervise::run(process::with_vars(program, arguments, vars)).map_err(|cause| process::cannot_run(program, &cause))
+}
+
+/// A launcher such as srun or mpirun watches the very process that it started, and one explanation a rank is noise.
+fn is_rank_of_job(vars: &Vars) -> bool {
+    let variables = ["SLURM_STEP_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"];
+    variables.iter().any(|name| vars.get(name).is_some()) && !std::io::stderr().is_terminal()
+}
+
+/// These take control of the terminal, which they could not do with a pseudo-terminal in between.
+fn is_interactive(program: &OsStr, arguments: &[OsString]) -> bool {
+    let takes_control = match files::name(Path::new(program)) {
+        "gdb" | "cuda-gdb" | "lldb" | "tmux" | "screen" => true,
+        "sh" | "bash" | "zsh" | "fish" | "tcsh" | "csh" => {
+            arguments.iter().any(|word| word == "-i") || arguments.iter().all(|word| word.as_bytes().starts_with(b"-"))
+        }
+        _ => false,
+    };
+    takes_control && std::io::stdin().is_terminal()
 }
 
 /// Prints the findings that explain a failure, as `doctor --log` would with the command's variables.
@@ -99,7 +120,8 @@ fn explain(job: &Job, vars: Vars, status: ExitStatus, log: &Log) -> Vec<Finding>
 
 fn wants_another_try(parts: &[&str]) -> bool {
     let question = format!("Add {} and run the command again?", text::join(parts));
-    if parts.is_empty() || !std::io::stderr().is_terminal() || !keyboard::is_in_foreground() {
+    let is_at_terminal = std::io::stdout().is_terminal() && std::io::stderr().is_terminal();
+    if parts.is_empty() || !is_at_terminal || !keyboard::is_in_foreground() {
         return false;
     }
     ui::confirm(&question) == Some(true)

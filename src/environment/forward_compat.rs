@@ -1,13 +1,13 @@
 //! Whether a forward-compatibility package goes ahead of this machine's driver. It reads files and starts nothing.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Environment;
 use super::python_in_use::PythonInUse;
 use crate::config::{ForwardCompat, keys};
 use crate::host::compat_note;
-use crate::host::driver::{Driver, Host};
+use crate::host::driver::{Driver, Host, host_name, system_root};
 use crate::model::compat::{DriverLevel, Fit, Hardware};
 use crate::model::forward::{self, Node, Refusal, Support};
 use crate::model::version::Version;
@@ -16,6 +16,7 @@ use crate::selection::Context;
 use crate::store::nodes::NodeRecord;
 use crate::store::{Installed, Shelf};
 use crate::util::error::Result;
+use crate::util::files;
 use crate::util::vars::Vars;
 
 #[derive(Debug, Clone)]
@@ -31,6 +32,8 @@ pub enum Decision {
         over: Option<Version>,
     },
     TurnedOff,
+    /// Jobs inherit a shell's variables, and may land on a newer driver.
+    LeftToCommands,
     NoneInstalled,
     /// WSL2 and Jetson have drivers of their own kind.
     OtherDriver,
@@ -56,7 +59,7 @@ impl Compat {
         self.installed.root.join("lib")
     }
 
-    /// Also heeds a trial that failed on such a machine.
+    /// Also heeds a trial that failed on this very machine.
     pub fn refusal(&self, node: Node, needed: &Version, record: Option<&NodeRecord>) -> Option<Refusal> {
         let failed = record.and_then(|record| record.failed.get(self.installed.name()));
         self.support.refusal(node, needed).or(failed.cloned().map(Refusal::TrialFailed))
@@ -64,7 +67,12 @@ impl Compat {
 }
 
 pub fn record_of(context: &Context, node: Node) -> Option<NodeRecord> {
-    context.stores().find_map(|store| store.node_record(node))
+    let mut record = context.stores().find_map(|store| store.node_record(node))?;
+    // A trial can fail for a fault of one node's.
+    if record.tried_on != host_name(&context.vars) {
+        record.failed.clear();
+    }
+    Some(record)
 }
 
 pub fn decide(context: &Context, toolkit: &Version, python: &PythonInUse) -> Result<Decision> {
@@ -75,7 +83,8 @@ pub fn decide(context: &Context, toolkit: &Version, python: &PythonInUse) -> Res
     let packages = Compat::all(context);
     let Some(newest) = packages.first() else { return Ok(Decision::NoneInstalled) };
     let driver = Driver::from_files(&context.vars);
-    let used = |package: &Compat| Decision::Used { package: package.clone().into(), over: driver.module.clone() };
+    let used =
+        |package: &Compat| Decision::Used { package: package.clone().into(), over: driver.level.version.clone() };
     let needed = needed(toolkit, python);
     if setting == ForwardCompat::Always {
         let fits =
@@ -114,7 +123,7 @@ pub fn reach(context: &Context, driver: &Driver) -> Result<Option<Version>> {
     let is_off = context.settings.value(&keys::FORWARD_COMPAT)? == Some(ForwardCompat::Never);
     let is_known = |node: &Node| !node.gpus.is_empty() && node.gpus.iter().all(|gpu| gpu.brand().is_some());
     let Some(node) = driver.node().filter(|node| !is_off && is_known(node)) else { return Ok(None) };
-    if record_of(context, node).is_some_and(|record| record.chosen.is_none() && !record.failed.is_empty()) {
+    if record_of(context, node).is_some_and(|record| record.has_failed_choice()) {
         return Ok(None);
     }
     let all = Compat::all(context)
@@ -132,6 +141,14 @@ pub fn own_level(driver: &Driver) -> DriverLevel {
 }
 
 impl Environment<'_> {
+    pub(super) fn can_send_jobs(&self) -> bool {
+        const SUBMITTERS: [&str; 8] = ["sbatch", "srun", "qsub", "bsub", "condor_submit", "flux", "oarsub", "pjsub"];
+        // This machine's own programs say nothing about another root.
+        let is_this_machine = system_root(&self.users_vars) == Path::new("/");
+        let counts = |program: PathBuf| is_this_machine || !files::real(&program).starts_with("/usr");
+        SUBMITTERS.iter().flat_map(|name| self.users_vars.programs(name)).any(counts)
+    }
+
     /// The hardware to choose for. `examine` looks at this machine, without any package of cudaup's in front.
     pub fn hardware(&self, examine: fn(&Vars) -> Driver) -> Result<Hardware> {
         let driver = self.context.stand_in_machine()?.unwrap_or_else(|| examine(&self.users_vars));
@@ -156,6 +173,9 @@ impl fmt::Display for Decision {
                 f.write_str(&over.as_ref().map_or("the driver".into(), |driver| format!("driver {driver}")))
             }
             Self::TurnedOff => f.write_str("not used, because forward-compat is `never`"),
+            Self::LeftToCommands => f.write_str(
+                "used under `cudaup run`, `exec` and `env` only, because jobs from this shell would carry it to other nodes",
+            ),
             Self::NoneInstalled => f.write_str("not used, because no package is installed"),
             Self::OtherDriver => f.write_str("not used, because WSL2 and Jetson have drivers of their own kind"),
             Self::NoGpu => f.write_str("not used, because this machine shows no GPU"),

@@ -241,6 +241,9 @@ impl<'a> Environment<'a> {
             );
             forward_compat = forward_compat::Decision::TurnedOff;
         }
+        if options.purpose == Purpose::Shell && forward_compat.folder().is_some() && self.can_send_jobs() {
+            forward_compat = forward_compat::Decision::LeftToCommands;
+        }
         let library_path = self.library_path(selection, &lib_folders, python, options)?;
         Ok(Some(Inputs {
             serves_jax: library_path.suits_jax() && (has_jax || !selection.asked.reason.is_default()),
@@ -288,17 +291,16 @@ impl<'a> Environment<'a> {
     /// The entries for `PATH` and the prefix to name, such that every call of a tool passes a shim.
     fn checked_folders(&self, toolkit: &Toolkit) -> (Vec<PathBuf>, PathBuf) {
         match self.view(toolkit) {
-            Some(view) => (vec![view.join("bin")], view),
-            None => (self.shims().into_iter().chain([toolkit.bin.clone()]).collect(), toolkit.root.clone()),
+            Some(view) => ([view.join("bin")].into_iter().chain(self.guard_against_other_nvcc()).collect(), view),
+            None => {
+                let shims = self.context.stores().map(Store::shims).find(|shims| shims.join("nvcc").exists());
+                (shims.into_iter().chain([toolkit.bin.clone()]).collect(), toolkit.root.clone())
+            }
         }
     }
 
     pub fn view(&self, toolkit: &Toolkit) -> Option<PathBuf> {
         self.context.stores().find_map(|store| store.view(&toolkit.name, &toolkit.root))
-    }
-
-    fn shims(&self) -> Option<PathBuf> {
-        self.context.stores().map(Store::shims).find(|shims| shims.join("nvcc").exists())
     }
 
     /// Fails if a library or compiler that is asked for is absent: using some other would be a silent fall-through.
@@ -356,7 +358,10 @@ impl<'a> Environment<'a> {
             self.select(None).and_then(|selection| Ok((self.changes(&selection, Purpose::Shell.into())?, selection)));
         let (mut state, changes, complaint) = match planned {
             Ok((changes, selection)) => (self.next_state(&selection), changes, self.require_complete(&selection).err()),
-            Err(cause) => (State::default(), self.changes_for_trouble(), Some(cause)),
+            Err(cause) => {
+                let guard = self.guard_against_other_nvcc().map(|shims| Change::Prepend("PATH", vec![shims]));
+                (State::default(), guard.into_iter().collect(), Some(cause))
+            }
         };
         let python = ["VIRTUAL_ENV", "CONDA_PREFIX"].map(|name| self.users_vars.text(name).unwrap_or_default());
         state.python = state::digest(&python.join("\n"));
@@ -382,11 +387,10 @@ impl<'a> Environment<'a> {
         (vars, complaint)
     }
 
-    /// The shims repeat the complaint, where another nvcc would otherwise build the project.
-    fn changes_for_trouble(&self) -> Vec<Change> {
-        let has_other_nvcc = self.users_vars.program("nvcc").is_some();
-        let shims = if has_other_nvcc { self.shims() } else { None };
-        shims.map(|shims| Change::Prepend("PATH", vec![shims])).into_iter().collect()
+    /// The folder for `PATH` that keeps another nvcc from standing in for a toolkit that is missing, or that goes.
+    fn guard_against_other_nvcc(&self) -> Option<PathBuf> {
+        self.users_vars.program("nvcc")?;
+        self.context.stores().map(Store::compiler_shims).find(|shims| shims.join("nvcc").exists())
     }
 
     fn next_state(&self, selection: &Selection) -> State {

@@ -115,7 +115,7 @@ impl Environment<'_> {
     }
 
     /// The variables as they are, but for a forward-compatibility package that another machine chose or lacked.
-    fn with_this_nodes_driver(&self, selection: &Selection) -> Result<Vars> {
+    pub fn with_this_nodes_driver(&self, selection: &Selection) -> Result<Vars> {
         let mut vars = self.context.vars.clone();
         let shelves: Vec<PathBuf> = self.context.stores().map(|store| store.shelf(Shelf::Compat)).collect();
         if !shelves.iter().any(|shelf| shelf.exists()) {

@@ -14,7 +14,7 @@ use crate::model::version::Version;
 use crate::util::files;
 use crate::util::process::{self, Finished};
 use crate::util::ui;
-use crate::util::vars::Vars;
+use crate::util::vars::{Vars, join_list};
 
 /// For a machine without an NVIDIA device. A longer wait gets a line that says why.
 const PATIENCE: Duration = Duration::from_millis(1400);
@@ -68,6 +68,32 @@ pub fn system_root(vars: &Vars) -> PathBuf {
     vars.path("CUDAUP_SYSROOT").unwrap_or(Path::new("/")).to_owned()
 }
 
+/// Tells this machine from others of its kind.
+pub fn host_name(vars: &Vars) -> String {
+    let root = system_root(vars);
+    let name = std::fs::read_to_string(root.join("proc/sys/kernel/hostname"));
+    name.map_or_else(|_| root.display().to_string(), |name| name.trim().to_owned())
+}
+
+/// As under gVisor, which passes the devices through and hides the kernel module's files.
+pub fn is_hidden_from_proc(vars: &Vars) -> bool {
+    let has = |name: &str| system_root(vars).join(name).exists();
+    has("dev/nvidiactl") && !has("sys/module/nvidia") && !has("proc/driver/nvidia/version")
+}
+
+/// The driver's libraries bear its version in their names. No forward-compatibility package has NVML.
+fn version_of_libraries(vars: &Vars, root: &Path) -> Option<Version> {
+    let mut vars = vars.clone();
+    let mut folders = vars.list("LD_LIBRARY_PATH");
+    folders.retain(|folder| !folder.to_string_lossy().contains("compat"));
+    vars.set("LD_LIBRARY_PATH", join_list(&folders));
+    let loader = Loader::new(&vars, root, None);
+    ["libnvidia-ml.so.1", "libcuda.so.1"].iter().find_map(|soname| {
+        let real = files::real(&loader.find(soname, &[])?.path);
+        Version::parse(files::name(&real).split_once(".so.")?.1).filter(|version| version.major() >= 100)
+    })
+}
+
 impl Driver {
     pub fn described(version: Option<Version>, gpus: Vec<Gpu>) -> Self {
         Self { host: Host::Described, level: DriverLevel { version, reported_cuda: None }, gpus, ..Self::default() }
@@ -89,13 +115,9 @@ impl Driver {
             Some(Gpu::named(information.lines().find_map(|line| line.strip_prefix("Model:"))?))
         };
         let gpus = files::children(&root.join("proc/driver/nvidia/gpus")).iter().filter_map(model).collect();
-        Self {
-            host,
-            level: DriverLevel { version: module.clone(), reported_cuda: None },
-            module,
-            gpus,
-            ..Self::default()
-        }
+        let is_hidden = module.is_none() && !matches!(host, Host::Wsl2 | Host::Jetson) && is_hidden_from_proc(vars);
+        let version = if is_hidden { version_of_libraries(vars, &root) } else { module.clone() };
+        Self { host, level: DriverLevel { version, reported_cuda: None }, module, gpus, ..Self::default() }
     }
 
     /// Starts the driver only where the files leave its version or a GPU in doubt.

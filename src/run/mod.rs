@@ -6,6 +6,7 @@ mod compiler;
 mod needs;
 mod wheel_cache;
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 
@@ -24,10 +25,11 @@ use crate::python::{PythonEnv, packages};
 use crate::resolve::Flags;
 use crate::selection::{Asked, Context, Selection, Toolkit};
 use crate::store::Installed;
+use crate::store::locks::Lock;
 use crate::util::error::{Result, error};
 use crate::util::mode::Mode;
-use crate::util::text;
 use crate::util::vars::Vars;
+use crate::util::{files, text};
 use needs::Needs;
 
 pub struct Job<'a> {
@@ -40,6 +42,8 @@ pub struct Job<'a> {
     pub command: &'a [OsString],
     /// Parts that a failure has shown to be needed.
     pub more_parts: Vec<&'static str>,
+    /// Held while something is being installed for the command.
+    pub install_lock: RefCell<Option<Lock>>,
 }
 
 impl Job<'_> {
@@ -55,6 +59,7 @@ impl Job<'_> {
             needs::manifest_of(self.context, &mut asked)?.host_compiler = Some(HostCompiler::Gcc(gcc));
             selection = self.provided(&mut asked, Vec::new())?;
         }
+        self.install_lock.take();
         if let Some(toolkit) = &selection.toolkit {
             needs.warn_if_pin_is_contradicted(&toolkit.version);
             cmake::check(self.command, self.context.cwd()?, toolkit, &self.as_typed())?;
@@ -125,17 +130,37 @@ impl Job<'_> {
             }
             return asked.clone().select(self.context);
         }
-        let installer = self.installer()?;
-        self.add_parts(&installer, asked, parts)?;
-        if let Ok(selection) = asked.clone().select(self.context)
-            && self.is_ready(&selection)?
-        {
+        if asked.clone().select(self.context).is_err() {
+            self.wait_for_other_ranks(&asked.request)?;
+        }
+        self.add_parts(&self.installer()?, asked, parts)?;
+        if let Some(selection) = self.ready_selection(asked)? {
+            return Ok(selection);
+        }
+        self.wait_for_other_ranks(&asked.request)?;
+        if let Some(selection) = self.ready_selection(asked)? {
             return Ok(selection);
         }
         let mut with_flags = Installer::new(self.context, self.flags.clone(), Mode::Real)?;
         with_flags.may_set_default = false;
         with_flags.provide(&asked.clone().into(), None, Recheck::IfUnsettled)?;
         asked.clone().select(self.context)
+    }
+
+    /// Of the ranks that start together, the first asks the sources and tries the compiler, and the others find it done.
+    fn wait_for_other_ranks(&self, request: &Request) -> Result<()> {
+        let store = &self.context.store;
+        if self.install_lock.borrow().is_none() && store.is_writable() {
+            store.prepare()?;
+            let name = format!("run-{}", &files::sha256(request.to_string())[..8]);
+            self.install_lock.replace(Some(store.lock(&name, &format!("CUDA {request}"))?));
+        }
+        Ok(())
+    }
+
+    fn ready_selection(&self, asked: &Asked) -> Result<Option<Selection>> {
+        let Ok(selection) = asked.clone().select(self.context) else { return Ok(None) };
+        Ok(self.is_ready(&selection)?.then_some(selection))
     }
 
     fn add_parts(&self, installer: &Installer, asked: &mut Asked, parts: Vec<String>) -> Result<()> {

@@ -50,8 +50,7 @@ impl Needs {
 
     /// As `use --auto` would leave the project, but in memory.
     fn detected(job: &Job, answer: Answer) -> Result<Self> {
-        let installer = job.installer()?;
-        let cuda = answer.obtainable(&installer);
+        let cuda = obtainable(job, &answer)?;
         let certainty = if answer.basis == Basis::Guess { " as a guess" } else { "" };
         let evidence = answer.evidence.as_ref().map(ToString::to_string).unwrap_or_default();
         ui::say!("Using CUDA {cuda}{certainty}, because the project calls for {evidence}; `cudaup use --auto` pins it");
@@ -80,14 +79,21 @@ impl Needs {
     }
 }
 
+fn obtainable(job: &Job, answer: &Answer) -> Result<Version> {
+    let wanted = Request::Version(answer.choice.cuda.clone());
+    if crate::selection::find(job.context, &wanted, None)?.is_none() {
+        job.wait_for_other_ranks(&wanted)?;
+    }
+    Ok(answer.obtainable(&job.installer()?))
+}
+
 /// Without a default or any nvcc, the guess is better than nothing.
 fn default_or_guess(job: &Job, answer: &Answer, mut asked: Asked) -> Result<Asked> {
     let has_nvcc = Environment::of(job.context).users_vars.program("nvcc").is_some();
     if asked.reason == Reason::Nothing && !has_nvcc {
         let installed = crate::selection::all(job.context).into_iter().map(|toolkit| toolkit.version.series());
-        let installer = job.installer()?;
         let at_hand = installed.rev().find(|cuda| answer.choice.workable.contains(cuda));
-        let cuda = at_hand.unwrap_or_else(|| answer.obtainable(&installer));
+        let cuda = at_hand.map_or_else(|| obtainable(job, answer), Ok)?;
         ui::say!(
             "Using CUDA {cuda} as a guess, because nothing here says which it needs; `cudaup use VERSION` pins one"
         );
@@ -105,6 +111,5 @@ fn default_or_guess(job: &Job, answer: &Answer, mut asked: Asked) -> Result<Aske
 
 /// Where there is no project, the working directory stands in for one. Nothing is written there.
 pub fn manifest_of<'a>(context: &Context, asked: &'a mut Asked) -> Result<&'a mut Manifest> {
-    let folder = context.cwd()?.to_owned();
-    Ok(&mut asked.project.get_or_insert(Project { folder, manifest: Manifest::default(), lock: None }).manifest)
+    Ok(&mut asked.project.get_or_insert(Project::in_memory(context.cwd()?)).manifest)
 }

@@ -9,6 +9,7 @@ use crate::model::version::{Request, version_spelled};
 use crate::project::{Project, lock, manifest};
 use crate::python::{Place, PythonEnv};
 use crate::store::fitness::root_for_this_processor;
+use crate::store::locks::Lock;
 use crate::store::views::View;
 use crate::store::{Installed, Shelf, Store};
 use crate::util::error::{Result, error};
@@ -106,6 +107,7 @@ impl Context {
                 store.shelf(Shelf::Compat),
                 store.root.join("links"),
                 store.views(),
+                store.compiler_shims(),
                 store.borrowed(),
             ]
         };
@@ -169,6 +171,12 @@ impl Context {
                 file.display()
             );
         }
+    }
+
+    /// Makes this user's changes to the project here take turns.
+    pub fn lock_project(&self) -> Result<Option<Lock>> {
+        let Some(cwd) = self.cwd.as_deref() else { return Ok(None) };
+        self.store.lock_project(Project::locate(cwd).unwrap_or(cwd))
     }
 
     pub fn require_project(&self) -> Result<Project> {

@@ -1,64 +1,87 @@
-//! Kernel locks between writers. They die with the process, so none is ever stale.
+//! Locks between writers. Each is a kernel lock, which dies with its process, and a lease for where that is not enough.
 
 use std::fs::TryLockError;
-use std::path::Path;
-use std::sync::Once;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::Store;
+use super::lease::{Contender, Lease};
 use crate::util::error::Result;
 use crate::util::{files, ui};
 
-/// Released on drop.
-pub struct Lock(Option<fs_err::File>);
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+
+/// Released on drop, the lease first.
+pub struct Lock {
+    _lease: Option<Lease>,
+    _file: fs_err::File,
+}
 
 impl Lock {
-    /// False where the file system has no locks. Unique staging names and the final rename then decide.
-    pub fn is_exclusive(&self) -> bool {
-        self.0.is_some()
-    }
-
     /// `None` while another process holds it.
     pub fn try_at(path: &Path) -> Result<Option<Self>> {
+        Self::attempt(path, &mut Contender::new(path))
+    }
+
+    fn attempt(path: &Path, contender: &mut Contender) -> Result<Option<Self>> {
         let file = open(path)?;
-        Ok(match file.file().try_lock() {
-            Ok(()) => Some(Self(Some(file))),
-            Err(TryLockError::WouldBlock) => None,
-            Err(TryLockError::Error(cause)) => {
-                static WARNING: Once = Once::new();
-                WARNING.call_once(|| ui::warning!("this file system has no locks ({cause}); going on without them"));
-                Some(Self(None))
+        if matches!(file.file().try_lock(), Err(TryLockError::WouldBlock)) {
+            return Ok(None);
+        }
+        match contender.try_acquire() {
+            Ok(lease) => Ok(lease.map(|lease| Self { _lease: Some(lease), _file: file })),
+            // Making room must not need any.
+            Err(cause) if matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
+                Ok(Some(Self { _lease: None, _file: file }))
             }
-        })
+            Err(cause) => Err(cause.into()),
+        }
     }
 }
 
 impl Store {
     /// Waits for a lock. `purpose` names what the holder works on; a wait that is always brief has none.
     pub fn lock(&self, name: &str, purpose: &str) -> Result<Lock> {
-        if let Some(lock) = self.try_lock(name)? {
-            return Ok(lock);
+        let path = self.lock_path(name)?;
+        let (mut contender, mut pause) = (Contender::new(&path), FIRST_PAUSE);
+        loop {
+            if let Some(lock) = Lock::attempt(&path, &mut contender)? {
+                return Ok(lock);
+            }
+            if pause == FIRST_PAUSE && !purpose.is_empty() {
+                ui::say!("Waiting for another cudaup that is working on {purpose}");
+            }
+            std::thread::sleep(pause);
+            pause = LONGEST_PAUSE.min(2 * pause);
         }
-        if !purpose.is_empty() {
-            ui::say!("Waiting for another cudaup that is working on {purpose}");
-        }
-        let file = open(&self.root.join("locks").join(name))?;
-        file.file().lock()?;
-        Ok(Lock(Some(file)))
     }
 
     pub fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
+        Lock::try_at(&self.lock_path(name)?)
+    }
+
+    /// Held from before a project's files are read until they are written. `None` where there is no store to hold it.
+    pub fn lock_project(&self, folder: &Path) -> Result<Option<Lock>> {
+        if !self.root.join("store.json").exists() || !self.is_writable() {
+            return Ok(None);
+        }
+        let name = format!("project-{}", &files::sha256(folder.as_os_str().as_encoded_bytes())[..8]);
+        self.lock(&name, &folder.display().to_string()).map(Some)
+    }
+
+    fn lock_path(&self, name: &str) -> Result<PathBuf> {
         let folder = self.root.join("locks");
         files::create_public_dir(&folder)?;
-        Lock::try_at(&folder.join(name))
+        Ok(folder.join(name))
     }
 }
 
 fn open(path: &Path) -> Result<fs_err::File> {
     match files::append_shared(path) {
-        // Another administrator's, from a release that kept them private. Local disks lock it all the same.
-        Err(cause) if cause.kind() == std::io::ErrorKind::PermissionDenied && path.exists() => {
-            Ok(fs_err::File::open(path)?)
-        }
+        // Another administrator's. Local disks lock it all the same.
+        Err(cause) if cause.kind() == ErrorKind::PermissionDenied && path.exists() => Ok(fs_err::File::open(path)?),
         opened => Ok(opened?),
     }
 }

@@ -3,6 +3,7 @@
 pub mod borrowed;
 pub mod draft;
 pub mod fitness;
+mod lease;
 pub mod links;
 pub mod locks;
 mod migration;

@@ -24,12 +24,20 @@ pub struct NodeRecord {
     pub chosen: Option<String>,
     /// The packages whose trial failed, each with the cause.
     pub failed: BTreeMap<String, String>,
+    /// The host of those trials.
+    #[serde(default)]
+    pub tried_on: String,
     /// Whether the sources gave no package to look at. That may pass, so it settles nothing.
     #[serde(default)]
     pub was_out_of_reach: bool,
 }
 
 impl NodeRecord {
+    /// Whether no package has passed its trial here. That may pass, so it settles nothing.
+    pub fn has_failed_choice(&self) -> bool {
+        !self.failed.is_empty() && self.chosen.as_ref().is_none_or(|name| self.failed.contains_key(name))
+    }
+
     pub fn new(node: Node, needed: &Version, outlasts_toolkits: bool) -> Self {
         let (driver, needed) = (node.driver.clone(), needed.clone());
         Self {
@@ -39,6 +47,7 @@ impl NodeRecord {
             outlasts_toolkits,
             chosen: None,
             failed: BTreeMap::new(),
+            tried_on: String::new(),
             was_out_of_reach: false,
         }
     }
@@ -60,7 +69,7 @@ impl Store {
     }
 
     pub fn keep_node_record(&self, node: Node, record: &NodeRecord) -> Result<()> {
-        if self.node_record(node).as_ref() == Some(record) {
+        if self.node_record(node).as_ref() == Some(record) || !self.is_writable() {
             return Ok(());
         }
         self.prepare()?;

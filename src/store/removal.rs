@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::receipt::{self, Receipt};
-use super::{SHELVES, Shelf, Store};
+use super::{SHELVES, Shelf, Store, lease};
 use crate::util::error::Result;
 use crate::util::{files, text, ui};
 
@@ -15,7 +15,9 @@ const TOMBSTONE: &str = ".cudaup-removed";
 impl Store {
     /// Makes a prefix absent in one step, then deletes it. The caller holds its lock.
     pub fn remove(&self, root: &Path) -> Result<()> {
-        let strangers = files_of_others(root, &root.join(receipt::FILE));
+        let Some(strangers) = files_of_others(root, &root.join(receipt::FILE)) else {
+            return self.set_aside(root, "has a damaged receipt, so cudaup cannot tell its files from yours");
+        };
         if strangers.is_empty()
             && self.scratch().is_ok_and(|scratch| std::fs::rename(root, scratch.path().join("removed")).is_ok())
         {
@@ -39,11 +41,15 @@ impl Store {
         if !root.is_symlink() && leaves(root).iter().all(|leaf| is_link_within(root, leaf)) {
             return files::remove(root);
         }
+        self.set_aside(root, "had files but no receipt")
+    }
+
+    fn set_aside(&self, root: &Path, cause: &str) -> Result<()> {
         let folder = self.root.join("set-aside");
         files::create_public_dir(&folder)?;
         let place = tempfile::Builder::new().prefix(&format!("{}-", files::name(root))).tempdir_in(folder)?.keep();
         fs_err::rename(root, place.join("files"))?;
-        ui::warning!("{} had files but no receipt; they are now in {}", root.display(), place.join("files").display());
+        ui::warning!("{} {cause}; they are now in {}", root.display(), place.join("files").display());
         Ok(())
     }
 
@@ -99,7 +105,7 @@ pub fn is_half_removed(root: &Path) -> bool {
 /// The tombstone goes last, so that a kill never leaves an unexplained folder.
 pub fn finish_removal(root: &Path) -> Result<()> {
     let tombstone = root.join(TOMBSTONE);
-    let strangers = files_of_others(root, &tombstone);
+    let Some(strangers) = files_of_others(root, &tombstone) else { return files::remove(&tombstone) };
     let mut kept: BTreeSet<&Path> = strangers.iter().flat_map(|file| file.ancestors()).collect();
     kept.insert(&tombstone);
     remove_all_but(root, &kept)?;
@@ -123,9 +129,9 @@ fn remove_all_but(folder: &Path, kept: &BTreeSet<&Path>) -> Result<()> {
     Ok(())
 }
 
-/// The files in a prefix that its receipt does not account for. None if the receipt is too damaged to tell.
-fn files_of_others(root: &Path, receipt: &Path) -> Vec<PathBuf> {
-    let Ok(receipt) = Receipt::read_file(receipt) else { return Vec::new() };
+/// The files in a prefix that its receipt does not account for. `None` if the receipt is too damaged to tell.
+fn files_of_others(root: &Path, receipt: &Path) -> Option<Vec<PathBuf>> {
+    let receipt = Receipt::read_file(receipt).ok()?;
     let is_accounted_for = |name: &Path| {
         // A copy that followed links has folders where the receipt has links.
         let is_or_was_link = |name: &Path| {
@@ -136,7 +142,7 @@ fn files_of_others(root: &Path, receipt: &Path) -> Vec<PathBuf> {
             || files::name(name).starts_with(".cudaup-")
             || name.iter().any(|part| part == "__pycache__")
     };
-    leaves(root).into_iter().filter(|leaf| !is_accounted_for(leaf.strip_prefix(root).unwrap_or(leaf))).collect()
+    Some(leaves(root).into_iter().filter(|leaf| !is_accounted_for(leaf.strip_prefix(root).unwrap_or(leaf))).collect())
 }
 
 /// Everything below `folder` that is no folder.
@@ -159,6 +165,9 @@ fn is_compiler_choice(path: &Path) -> bool {
 
 /// Locks are empty, and named for a prefix, a download or the staging folder.
 fn is_lock(path: &Path) -> bool {
+    if path.extension().is_some_and(|extension| extension == lease::EXTENSION) {
+        return is_lock(&path.with_extension(""));
+    }
     let name = files::name(path);
     let is_toolkits = name.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     let ends_in_hash =

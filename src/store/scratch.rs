@@ -1,15 +1,11 @@
 //! Staging folders, on the same disk as their destination.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use super::Store;
 use super::locks::Lock;
 use crate::util::error::Result;
 use crate::util::files;
-
-/// Without locks, age is the only sign that a folder's owner has died.
-const PRESUMED_DEAD: Duration = Duration::from_secs(24 * 3600);
 
 const PREFIX: &str = "cudaup-staging-";
 
@@ -43,9 +39,8 @@ impl Store {
     pub fn abandoned_scratch(&self) -> Result<Vec<(PathBuf, Lock)>> {
         let _listing = self.lock("staging", "")?;
         let abandoned = |folder: PathBuf| {
-            let age = folder.metadata().and_then(|metadata| metadata.modified()).ok()?.elapsed().unwrap_or_default();
             let lock = Lock::try_at(&folder.join("lock")).ok()??;
-            (lock.is_exclusive() || age > PRESUMED_DEAD).then_some((folder, lock))
+            Some((folder, lock))
         };
         Ok(files::children(&self.root.join("staging"))
             .into_iter()

@@ -18,6 +18,17 @@ impl Store {
         self.root.join("shims")
     }
 
+    /// Shims of the compiler's tools alone. Behind a view on `PATH`, they stop a build whose toolkit has been removed.
+    pub fn compiler_shims(&self) -> PathBuf {
+        self.root.join("compiler-shims")
+    }
+
+    /// Those that lie outside `shims/`.
+    fn other_shims(&self) -> impl Iterator<Item = PathBuf> {
+        let tools = component::tools().filter(|(tool, _)| component::is_compiler_tool(tool));
+        tools.map(|(tool, _)| self.compiler_shims().join(tool)).chain(LINKERS.map(|linker| self.linker_shim(linker)))
+    }
+
     /// Each has a folder of its own, so that `PATH` shows no linker that the machine lacks.
     pub fn linker_shim(&self, linker: &str) -> PathBuf {
         self.root.join("linkers").join(linker).join(linker)
@@ -69,10 +80,11 @@ impl Store {
         self.migrate()?;
         self.remove_views(|_| true)?;
         self.remove_migration_links()?;
-        for shim in LINKERS.map(|linker| self.linker_shim(linker)) {
+        for shim in self.other_shims() {
             files::remove(&shim)?;
             files::remove(&shim.with_file_name(SHIM_MARKER))?;
-            let _ = shim.ancestors().skip(1).take(2).try_for_each(std::fs::remove_dir);
+            let _ =
+                shim.ancestors().skip(1).take_while(|folder| *folder != self.root).try_for_each(std::fs::remove_dir);
         }
         for (tool, _) in component::tools() {
             let shim = self.shims().join(tool);
@@ -93,7 +105,7 @@ impl Store {
         self.keep_executable(vars)?;
         let executable = self.executable(vars)?;
         let tools = component::tools().map(|(tool, _)| self.shims().join(tool));
-        tools.chain(LINKERS.map(|linker| self.linker_shim(linker))).try_for_each(|shim| write_shim(&shim, &executable))
+        tools.chain(self.other_shims()).try_for_each(|shim| write_shim(&shim, &executable))
     }
 }
 

@@ -56,15 +56,20 @@ impl Store {
     pub fn write_views(&self, toolkits: &[(String, PathBuf)]) {
         let _ = self.remove_views(|real| !real.join("bin").exists());
         for (name, real) in toolkits {
-            let _ = write(&self.views().join(name), real);
+            // A name that is linked anew has another prefix.
+            let view = self.views().join(name);
+            if let Some(former) = real_prefix(&view).filter(|former| former != real) {
+                let _ = remove(&view, &former);
+            }
+            let _ = write(&view, real);
         }
     }
 
     /// Removes the views of the prefixes that `is_gone` picks.
     pub(super) fn remove_views(&self, is_gone: impl Fn(&Path) -> bool) -> Result<()> {
         for view in files::children(&self.views()) {
-            if real_prefix(&view).is_some_and(|real| is_gone(&real)) {
-                remove(&view)?;
+            if let Some(real) = real_prefix(&view).filter(|real| is_gone(real)) {
+                remove(&view, &real)?;
                 // Fails, as it should, unless that was the last.
                 let _ = std::fs::remove_dir(self.views());
             }
@@ -85,7 +90,7 @@ fn write(view: &Path, real: &Path) -> Result<()> {
             files::replace_link(&shim_links.join(tool), &Path::new("../../../shims").join(tool))?;
             write_launcher(&bin.join(tool), &shim_links.join(tool))?;
         } else {
-            files::remove(&bin.join(tool))?;
+            remove_launcher(&bin.join(tool))?;
         }
     }
     link_entries(&bin, &real.join("bin"))?;
@@ -102,11 +107,21 @@ fn write_launcher(path: &Path, shim: &Path) -> Result<()> {
     files::replace(path, script, Some(0o755))
 }
 
+/// `$CUDA_HOME/bin` is where people put programs of their own too.
+fn remove_launcher(path: &Path) -> Result<()> {
+    let is_shim = path.read_link().is_ok_and(|target| target.starts_with("../../../shims"));
+    if is_shim || text::read_or_empty(path, 10_000).contains(SHIM_LINKS) { files::remove(path) } else { Ok(()) }
+}
+
+fn is_link_into(link: &Path, real: &Path) -> bool {
+    link.read_link().is_ok_and(|target| target.starts_with(real))
+}
+
 /// Gives `folder` a link for each entry of `real` that it lacks, and drops the links to entries that are gone.
 fn link_entries(folder: &Path, real: &Path) -> Result<()> {
     let is_shown = |entry: &PathBuf| !files::name(entry).is_empty() && !files::name(entry).starts_with('.');
     for link in files::children(folder).into_iter().filter(is_shown) {
-        if link.is_symlink() && !real.join(files::name(&link)).exists() {
+        if is_link_into(&link, real) && !real.join(files::name(&link)).exists() {
             files::remove(&link)?;
         }
     }
@@ -120,12 +135,13 @@ fn link_entries(folder: &Path, real: &Path) -> Result<()> {
 }
 
 /// Whatever else someone has put there stays.
-fn remove(view: &Path) -> Result<()> {
+fn remove(view: &Path, real: &Path) -> Result<()> {
     let bin = view.join("bin");
-    component::tools().try_for_each(|(tool, _)| files::remove(&bin.join(tool)))?;
+    component::tools().try_for_each(|(tool, _)| remove_launcher(&bin.join(tool)))?;
     files::remove(&bin.join(SHIM_MARKER))?;
-    for folder in [&bin, &view.join(SHIM_LINKS), view] {
-        files::children(folder).iter().filter(|entry| entry.is_symlink()).try_for_each(|link| files::remove(link))?;
+    files::remove(&view.join(SHIM_LINKS))?;
+    for folder in [&bin, view] {
+        files::children(folder).iter().filter(|it| is_link_into(it, real)).try_for_each(|link| files::remove(link))?;
         let _ = std::fs::remove_dir(folder);
     }
     Ok(())

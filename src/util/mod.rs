@@ -2,12 +2,10 @@
 
 pub mod error;
 pub mod files;
-pub mod keyboard;
 pub mod mode;
 pub mod parallel;
 pub mod private;
 pub mod process;
-pub mod relay;
 pub mod table;
 pub mod text;
 pub mod toml_file;

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -12,6 +13,8 @@ use crate::util::error::{Error, Kind, error};
 use crate::util::vars::Vars;
 
 const MAX_OUTPUT: u64 = 1 << 20;
+
+static WAS_CHILD_SIGNAL_IGNORED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Debug, Clone)]
 pub struct Finished {
@@ -68,7 +71,30 @@ pub fn become_program(program: &OsStr, arguments: &[OsString], vars: &Vars) -> E
 pub fn with_vars(program: &OsStr, arguments: &[OsString], vars: &Vars) -> Command {
     let mut command = Command::new(program);
     command.args(arguments).env_clear().envs(&vars.0);
+    if WAS_CHILD_SIGNAL_IGNORED.load(Ordering::Relaxed) {
+        // SAFETY: the closure makes one system call, and allocates nothing.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+                Ok(())
+            })
+        };
+    }
     command
+}
+
+/// While SIGCHLD is ignored, no child's exit status can be had. The user's own command inherits it as it was.
+pub fn restore_child_signal() {
+    // SAFETY: no handler is installed.
+    let former = unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    WAS_CHILD_SIGNAL_IGNORED.store(former == libc::SIG_IGN, Ordering::Relaxed);
+}
+
+/// The fields of `/proc/PID/stat` that follow the name: the state, the parent, and so on. None if it is not there.
+pub fn status_fields(process: Pid) -> Vec<String> {
+    let line = std::fs::read(format!("/proc/{}/stat", process.as_raw_pid())).unwrap_or_default();
+    let line = String::from_utf8_lossy(&line);
+    line.rsplit_once(')').map_or("", |(_, rest)| rest).split_whitespace().map(str::to_owned).collect()
 }
 
 pub fn cannot_run(program: &OsStr, cause: &std::io::Error) -> Error {

@@ -144,10 +144,10 @@ fn failing(sandbox: &Sandbox, source: &str) -> Sandbox {
 }
 
 #[test]
-fn without_flock_the_rename_picks_the_winner() {
+fn without_flock_the_leases_keep_writers_apart() {
     let (sandbox, _server) = busy_mirror();
     let sandbox = failing(&sandbox, "int flock(int fd, int how) { errno = 524; return -1; }");
-    sandbox.run("install 12.4.0").ok().says("no locks").never("Waiting");
+    sandbox.run("install 12.4.0").ok().never("Waiting");
     crowd(&sandbox, &["install 11.8", "install 12.4.1", "prune"], 1);
 }
 

@@ -17,6 +17,7 @@ mod formats;
 mod generated;
 mod hooks;
 mod host_compiler;
+mod jobs;
 mod layers;
 mod libraries;
 mod links;

@@ -209,3 +209,57 @@ fn a_slow_driver_is_waited_for_only_on_a_machine_that_has_one() {
     sandbox.write("sys/dev/nvidiactl", "");
     sandbox.run("suggest").ok().says("Waiting for the driver").prints("CUDA 12.9");
 }
+
+#[test]
+fn a_job_does_not_inherit_the_package_onto_a_newer_driver() {
+    let sandbox = Sandbox::new();
+    sandbox.publish_compat();
+    sandbox.publish_redist("13.0.2");
+    let (login, compute) = (sandbox.on_node("550.54.15", "NVIDIA A100"), sandbox.on_node("595.58.03", "NVIDIA A100"));
+    login.sh("cudaup use 13.0; cudaup setup bash fish tcsh").ok();
+    let login = login.with("COMPUTE", &compute.vars["CUDAUP_SYSROOT"]);
+    for shell in ["bash -lc", "fish -c", "tcsh -c"].into_iter().filter(|shell| has(&[&shell[..4]])) {
+        login.hooked(&format!("{shell} 'printenv LD_LIBRARY_PATH'")).prints("cuda_compat");
+        login
+            .hooked(&format!("CUDAUP_SYSROOT=$COMPUTE {shell} 'printenv LD_LIBRARY_PATH'"))
+            .prints("lib64")
+            .never("compat");
+    }
+
+    // Where there is a scheduler, a job need not be a login shell.
+    sandbox.script("bin/sbatch", "");
+    login.hooked("printenv LD_LIBRARY_PATH").prints("lib64").never("compat");
+    assert_eq!(login.first_libcuda("cudaup exec --").as_deref(), Some("590.48.01"));
+}
+
+#[test]
+fn one_nodes_failed_trial_leaves_the_package_to_the_others_and_is_repeated() {
+    for status in ["802", "803"] {
+        let sandbox = Sandbox::new().project("work", "13.0");
+        sandbox.publish_compat();
+        sandbox.publish_redist("13.0.2");
+        let [faulty, healthy] = ["faulty", "healthy"].map(|name| {
+            let kind = sandbox.on_node("550.54.15", "NVIDIA A100").vars["CUDAUP_SYSROOT"].clone();
+            sandbox.with("KIND", kind).sh(&format!("cp -r \"$KIND\" ../{name}")).ok();
+            sandbox.with("CUDAUP_SYSROOT", sandbox.path(name))
+        });
+        faulty.with("INIT", status).run("install").ok();
+        assert!(healthy.first_libcuda("cudaup exec --").is_some(), "{status}");
+        assert!(faulty.first_libcuda("cudaup run --").is_some(), "{status}");
+    }
+}
+
+#[test]
+fn a_driver_that_proc_hides_is_known_by_its_own_files() {
+    let sandbox = Sandbox::new().project("work", "13.0");
+    sandbox.publish_compat();
+    sandbox.publish_redist("13.0.2");
+    sandbox.write("sys/dev/nvidiactl", "");
+    sandbox.script("bin/nvidia-smi", "echo 'NVIDIA L4, 535.216.03, 8.9'");
+    let library =
+        "mkdir ../lib; cd ../lib; cc -shared -x c /dev/null -o libnvidia-ml.so.535.216.03; ln -s * libnvidia-ml.so.1";
+    sandbox.sh(library).ok();
+    let sandbox = sandbox.with("LD_LIBRARY_PATH", sandbox.path("lib"));
+    sandbox.run("install").ok();
+    assert_eq!(sandbox.first_libcuda("cudaup exec --").as_deref(), Some("595.45.04"));
+}

@@ -13,6 +13,7 @@ mod manual;
 mod old_drivers;
 mod pypi;
 mod run;
+mod slurm;
 mod stock;
 mod switching;
 mod toolkits;

@@ -28,7 +28,10 @@ fn without_cudaup() -> Sandbox {
 #[ignore = "real toolkits"]
 fn the_readme_goes_from_nothing_to_a_kernel_on_a_network_that_reaches_only_conda_forge() {
     let (sandbox, readme) = (without_cudaup(), blocks(&Path::new(REPOSITORY).join("README.md")));
-    sandbox.at(REPOSITORY).sh(&readme[0]).ok().prints("release 12.4");
+    let changes = "git -c safe.directory='*' status --porcelain";
+    let (clone, before) = (sandbox.at(REPOSITORY), sandbox.at(REPOSITORY).sh(changes).ok().out);
+    clone.sh(&readme[0]).ok().prints("release 12.4");
+    assert_eq!(clone.sh(changes).ok().out, before);
     sandbox.sh(&format!("{}./hello", readme[1..].concat())).ok();
 }
 
@@ -52,10 +55,10 @@ fn the_guides() {
     let mut count = 0;
     for page in cudaup::util::files::children(&Path::new(REPOSITORY).join("docs")) {
         for block in blocks(&page) {
-            sandbox
-                .at(cudaup::util::files::name(&page))
-                .sh(&format!("test -e .cuda-version || cudaup use 12.4\n{block}"))
-                .ok();
+            let folder = sandbox.at(cudaup::util::files::name(&page));
+            let own_files = [".env", "requirements.txt"].map(|name| sandbox.write(folder.cwd.join(name), "# mine"));
+            folder.sh(&format!("set -C; test -e .cuda-version || cudaup use 12.4\n{block}")).ok();
+            own_files.iter().for_each(|file| assert_eq!(sandbox.read(file), "# mine"));
             count += 1;
         }
     }

@@ -252,6 +252,11 @@ impl Run {
     }
 }
 
+/// A number from a variable that varies a seeded test.
+pub fn setting(variable: &str, usual: u64) -> u64 {
+    std::env::var(variable).map_or(usual, |value| value.parse().unwrap())
+}
+
 /// Says why a test cannot run. In CI that is a failure.
 pub fn cannot_run(reason: &str) {
     assert!(std::env::var_os("CI").is_none(), "cannot run in CI: {reason}");

@@ -88,7 +88,7 @@ impl Installer<'_> {
 
     /// In the toolkit if it is the user's to write to, else beside it in the store.
     fn record(&self, toolkit: &Toolkit, choice: Option<&CompilerChoice>) -> Result<()> {
-        if self.recorded(toolkit).as_ref() == choice {
+        if self.recorded(toolkit).as_ref() == choice || !self.store().is_writable() {
             return Ok(());
         }
         files::remove(&OutsideChoice::path(self.store(), toolkit, None))?;
@@ -103,7 +103,7 @@ impl Installer<'_> {
 
     fn record_outside(&self, toolkit: &Toolkit, choice: CompilerChoice, gcc: Option<u32>) -> Result<()> {
         let path = OutsideChoice::path(self.store(), toolkit, gcc);
-        if OutsideChoice::read(&path).is_some_and(|record| record.choice == choice) {
+        if OutsideChoice::read(&path).is_some_and(|record| record.choice == choice) || !self.store().is_writable() {
             return Ok(());
         }
         self.store().prepare()?;

@@ -16,7 +16,7 @@ use crate::model::status::Status;
 use crate::model::version::Version;
 use known::{KnownError, Stage};
 use lack::Lack;
-pub use scan::{Scanner, scan};
+pub use scan::scan;
 
 /// Finds a cause that only a log can show.
 type LogCheck = fn(&Machine, &Log, &str) -> Option<Finding>;
@@ -68,17 +68,6 @@ pub struct Explanation {
 }
 
 impl Log {
-    pub fn join(mut self, other: Self) -> Self {
-        self.is_of_isolated_build |= other.is_of_isolated_build;
-        self.mentions_cuda |= other.mentions_cuda;
-        for sighting in other.sightings {
-            if self.sightings.iter().all(|earlier| earlier.sign != sighting.sign) {
-                self.sightings.push(sighting);
-            }
-        }
-        self
-    }
-
     /// Whether `explain` could find anything.
     pub fn has_signs(&self) -> bool {
         self.sightings.iter().any(|sighting| self.mentions_cuda || sighting.unconfirmed().is_some())

@@ -26,7 +26,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
 });
 
 #[derive(Default)]
-pub struct Scanner {
+struct Scanner {
     window: Vec<u8>,
     /// How much of the window has been searched.
     searched: usize,
@@ -44,7 +44,7 @@ pub fn scan(mut output: impl Read) -> Result<Log> {
 }
 
 impl Scanner {
-    pub fn feed(&mut self, bytes: &[u8]) {
+    fn feed(&mut self, bytes: &[u8]) {
         self.append_plain(bytes);
         if self.window.len() >= BATCH {
             // A match near the end waits for the rest of its line.
@@ -54,7 +54,7 @@ impl Scanner {
         }
     }
 
-    pub fn finish(mut self) -> Log {
+    fn finish(mut self) -> Log {
         self.search_up_to(self.window.len());
         self.log
     }

@@ -28,8 +28,7 @@ pub fn with_marking_compilers() -> Sandbox {
 
 #[test]
 fn each_compile_uses_the_models_toolkit_or_fails() {
-    let number = |name: &str, usual: u64| std::env::var(name).map_or(usual, |value| value.parse().unwrap());
-    let (seed, lines) = (number("CUDAUP_TEST_SEED", 1), number("CUDAUP_TEST_SWITCHES", 50) as usize);
+    let (seed, lines) = (setting("CUDAUP_TEST_SEED", 1), setting("CUDAUP_TEST_SWITCHES", 50) as usize);
     let setup = Setup { releases: [("11.8", "11080"), ("12.4", "12040")], cmake_lists: CMAKE_LISTS };
     for shell in [Bash, Zsh, Fish, Tcsh] {
         if has(&[shell.name(), "git", "make", "cmake", "ccache"]) {
