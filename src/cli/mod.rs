@@ -200,7 +200,8 @@ fn dispatch_by_name(arguments: &[OsString]) -> Result<()> {
         Error::silent(usage.exit_code() as u8)
     })?;
     let context = || Context::load(vars.clone());
-    let _project_lock = if cli.command.may_change_project() { context()?.lock_project()? } else { None };
+    let is_dry_run = arguments.iter().any(|argument| argument == "--dry-run");
+    let _project_lock = if cli.command.may_change_project() && !is_dry_run { context()?.lock_project()? } else { None };
     match cli.command {
         Command::Run(args) => run::run(context()?, &args),
         Command::Install(args) => install::run(context()?, &args),

@@ -105,8 +105,8 @@ fn a_failed_trial_or_a_damaged_note_leaves_the_driver_in_charge() {
     let old = old(&project());
     old.with("INIT", "803").run("install").ok().says("the trial failed: cuInit returns 803");
     assert_eq!(old.first_libcuda(EXEC), None);
-    old.run("run -- true").ok().never("trial");
     old.run("show").ok().prints("the trial failed");
+    old.with("INIT", "803").run("run -- true").ok().says("the trial failed");
     old.run("install").ok();
     assert!(old.first_libcuda(EXEC).is_some());
     old.sh("for file in ../store/compat/*/lib/libcuda.so.5*; do echo damaged > $file; done").ok();

@@ -81,6 +81,8 @@ fn a_dry_run_is_the_real_run_then_nothing_is_left_and_a_mirror_serves_it() {
         assert_eq!(plan_of(&sandbox.run(&format!("{command} --json"))), foreseen);
         with_work += usize::from(!foreseen.1.is_empty());
 
+        // A real run takes the project's lock even when it has nothing to do.
+        let everything = || sandbox.sh("find .. -name locks -prune -o -printf '%p %s %T@\n'").ok().out;
         let after = everything();
         assert_eq!(plan_of(&sandbox.run(&format!("{command} --json"))), (serde_json::json!([]), Vec::new()));
         assert_eq!(everything(), after);
