@@ -141,8 +141,7 @@ fn uses(language: Language, path: &str, code: &str) -> Vec<Use> {
 fn includes(code: &str) -> Vec<Use> {
     let (mut found, mut open_conditions) = (Vec::new(), Vec::new());
     let mut guard = None;
-    for (index, line) in code.lines().enumerate() {
-        let Some(directive) = line.trim_start().strip_prefix('#').map(str::trim_start) else { continue };
+    for (index, directive) in directives(code) {
         let (word, rest) =
             directive.split_at(directive.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(directive.len()));
         let last_ifndef = guard.take();
@@ -166,6 +165,20 @@ fn includes(code: &str) -> Vec<Use> {
         }
     }
     found
+}
+
+/// What follows each `#` that starts a line, with that line's index. Most lines have none, and are not looked at.
+fn directives(code: &str) -> impl Iterator<Item = (usize, &str)> {
+    let (mut index, mut counted) = (0, 0);
+    memchr::memchr_iter(b'#', code.as_bytes()).filter_map(move |at| {
+        let before = code[..at].trim_end_matches([' ', '\t']);
+        if !before.is_empty() && !before.ends_with('\n') {
+            return None;
+        }
+        index += memchr::memchr_iter(b'\n', &code.as_bytes()[counted..at]).count();
+        counted = at;
+        Some((index, code[at + 1..].lines().next()?.trim_start()))
+    })
 }
 
 #[derive(PartialEq)]
