@@ -39,7 +39,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             found.level.fit(&Version::new(&[12, 4]));
         }
         5 => drop(ld_cache::parse(bytes)),
-        6 => drop(netrc::login(&decoded, "a")),
+        6 => drop(netrc::login(&decoded, "a", true)),
         7 => {
             let mut vars = Vars::default();
             vars.set(state::VARIABLE, decoded.replace('\0', ""));
@@ -60,7 +60,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             let _ = Manifest::read(&file);
         }
         10 => {
-            let page = "http://index/simple/a/".parse().unwrap();
+            let page = cudaup::download::Location::parse("http://index/simple/a/".as_ref()).unwrap();
             for wheel in page::parse("a", bytes, &page).unwrap_or_default() {
                 assert!(wheel.location.is_remote() && !wheel.file.contains('/'));
                 let _ = page::oldest_glibc(&wheel.file);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use super::versions::Versions;
 use crate::python::marker;
@@ -10,6 +11,8 @@ use crate::util::text;
 
 /// Further extras are ignored, so that no file costs more than its length.
 pub const MAX_EXTRAS: usize = 32;
+/// The source of a package that comes from no index.
+pub const DIRECT: &str = "direct";
 const MAX_NAME: usize = 100;
 
 /// Its name and extras are plain words, so that they can go to an index.
@@ -20,6 +23,8 @@ pub struct Dependency {
     pub versions: Versions,
     /// What follows the extras, which may name a build or a URL.
     pub written: String,
+    /// Where the project takes it from, if it says: an index, a path, a URL or a repository. Never shown.
+    pub source: Option<Arc<str>>,
 }
 
 impl Dependency {
@@ -27,7 +32,8 @@ impl Dependency {
     pub fn parse(line: &str) -> Option<Self> {
         let (line, marker) = line.split_once(';').unwrap_or((line, ""));
         let line = line.trim().trim_matches(['"', '\'']).to_lowercase().replace("%2b", "+");
-        let line = of_wheel_name(&line).unwrap_or(line);
+        let of_file = of_wheel_name(&line).or_else(|| of_egg_name(&line));
+        let (is_file, line) = (of_file.is_some(), of_file.unwrap_or(line));
         let end_of_name = line.find(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c)).unwrap_or(line.len());
         let (name, rest) = (normal_name(&line[..end_of_name]), line[end_of_name..].trim_start());
         let is_address = rest.starts_with([':', '+', '/']);
@@ -37,12 +43,8 @@ impl Dependency {
         let (extras, rest) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')).unwrap_or(("", rest));
         let extras = extras.split(',').take(MAX_EXTRAS).map(normal_name).filter(|extra| is_plain(extra)).collect();
         let written = without_options(rest).replace(['(', ')'], "");
-        Some(Self { name, extras, versions: Versions::parse(&written), written: text::excerpt(written.trim()) })
-    }
-
-    /// Whether it comes from an address of its own, so that the index's package of that name is another.
-    pub fn is_direct(&self) -> bool {
-        self.written.starts_with('@')
+        let source = (is_file || written.starts_with('@')).then(|| DIRECT.into());
+        Some(Self { name, extras, versions: Versions::parse(&written), written: text::excerpt(written.trim()), source })
     }
 }
 
@@ -65,6 +67,10 @@ fn of_wheel_name(line: &str) -> Option<String> {
     let mut parts = file.split('-');
     let name = parts.next()?.rsplit([' ', '@']).next()?;
     Some(format!("{name}=={}", parts.next()?))
+}
+
+fn of_egg_name(line: &str) -> Option<String> {
+    Some(line.split_once("#egg=")?.1.split('&').next()?.to_owned())
 }
 
 /// pip's options, such as `--hash`, can follow on the same line.

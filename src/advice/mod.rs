@@ -97,7 +97,9 @@ pub fn for_project(context: &Context, hardware: &Hardware) -> Result<Answer> {
 pub fn for_arguments(context: &Context, typed: &[String], files: &[&Path], hardware: &Hardware) -> Result<Answer> {
     let mut survey = Survey { clues: typed_clues(typed)?, ..Survey::default() };
     for file in files {
-        survey.clues.extend(project_files::read_one(file)?);
+        let mut clues = project_files::read_one(file)?;
+        survey::mark_sources(context.cwd()?, &mut clues);
+        survey.clues.extend(clues);
     }
     let packages: Vec<String> =
         survey.clues[..].iter().take(typed.len()).filter_map(Clue::package).map(|it| it.name.clone()).collect();

@@ -78,7 +78,7 @@ impl Requirement {
     }
 
     pub fn of(dependency: &Dependency) -> Option<Self> {
-        let Dependency { name, extras, versions, written } = dependency;
+        let Dependency { name, extras, versions, written, .. } = dependency;
         let cuda = [name, written].into_iter().chain(extras).find_map(|text| named_build(text));
         let is_for_another_processor =
             ["+cpu", "+rocm", "+xpu", "=cpu_", "_cpu_"].iter().any(|mark| written.contains(mark));

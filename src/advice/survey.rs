@@ -13,21 +13,6 @@ use crate::util::error::Result;
 use crate::util::{files, text};
 
 const MAX_NOTES: usize = 5;
-/// Without its metadata, only a package's name can hint that it brings CUDA.
-const HINTS_OF_CUDA: [&str; 12] = [
-    "torch",
-    "cuda",
-    "gpu",
-    "jax",
-    "tensorflow",
-    "llm",
-    "flash",
-    "xformers",
-    "deepspeed",
-    "triton",
-    "lightning",
-    "sglang",
-];
 
 #[derive(Default)]
 pub struct Survey {
@@ -108,6 +93,7 @@ impl Survey {
         }
         let statements = project_files::read_all(tree);
         self.clues = statements.clues;
+        mark_sources(&tree.top, &mut self.clues);
         for (file, cause) in statements.skipped {
             if !file.contains('/') {
                 self.doubt = Some(format!("{file} cannot be read"));
@@ -118,26 +104,26 @@ impl Survey {
 
     /// Asks the index about the packages that could outrank what is known without it.
     pub fn follow_packages(&mut self, metadata: &Metadata) {
-        let best_exact =
-            self.clues.iter().filter(|clue| is_telling(clue) && clue.claim.is_exact()).map(|clue| clue.rank).min();
-        let could_outrank = |clue: &&Clue| {
-            let is_typed = clue.place.file.is_empty();
-            clue.package().is_some()
-                && (is_typed || clue.rank < best_exact.unwrap_or(Rank::Optional).min(Rank::Optional))
-        };
-        let packages: Vec<&Clue> = self.clues.iter().filter(could_outrank).collect();
+        let best_exact = self.best_exact_rank();
+        let packages: Vec<&Clue> = self.clues.iter().filter(|clue| could_outrank(clue, best_exact)).collect();
         if packages.is_empty() {
             return;
         }
-        let followed = metadata.follow(&packages);
-        let hints_at_cuda = |clue: &Clue| HINTS_OF_CUDA.iter().any(|hint| clue.claim.to_string().contains(hint));
-        for (package, cause) in
-            followed.unknown.iter().filter(|(package, _)| hints_at_cuda(package) || package.place.file.is_empty())
-        {
-            self.notes.push(format!("cannot tell what {package} brings: {cause}"));
-            self.doubt = Some(format!("{package} may bring a framework"));
-        }
+        let mut followed = metadata.follow(&packages, &self.clues);
         self.clues.extend(followed.clues);
+        let best_exact = self.best_exact_rank();
+        followed.unknown.retain(|(package, _)| could_outrank(package, best_exact));
+        if let Some((package, cause)) = followed.unknown.first() {
+            let others = followed.unknown.len() - 1;
+            let others = if others > 0 { format!(", nor what {others} more do") } else { String::new() };
+            self.notes.push(format!("cannot tell what {package} brings{others}: {cause}"));
+            (self.is_incomplete, self.doubt) = (true, Some(format!("{package} may bring a framework")));
+        }
+    }
+
+    fn best_exact_rank(&self) -> Rank {
+        let exact = self.clues.iter().filter(|clue| is_telling(clue) && clue.claim.is_exact());
+        exact.map(|clue| clue.rank).fold(Rank::Optional, Rank::min)
     }
 
     /// The first few notes, and a count of the others.
@@ -147,6 +133,22 @@ impl Survey {
             (self.notes.len() > MAX_NOTES).then(|| format!("and {} more like these", self.notes.len() - MAX_NOTES)),
         );
         notes
+    }
+}
+
+fn could_outrank(clue: &Clue, rank: Rank) -> bool {
+    let is_typed = clue.place.file.is_empty();
+    clue.package().is_some() && (is_typed || clue.rank < rank)
+}
+
+/// Applies the indexes that are set in `folder`, and in the folders above it within its clone.
+pub fn mark_sources(folder: &Path, clues: &mut [Clue]) {
+    if !clues.iter().any(|clue| clue.package().is_some()) {
+        return;
+    }
+    let top = tree::clone_around(folder).unwrap_or(folder);
+    for folder in folder.ancestors().take_while(|folder| folder.starts_with(top)) {
+        project_files::PackageSources::of_folder(folder).mark(clues);
     }
 }
 

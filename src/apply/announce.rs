@@ -37,7 +37,7 @@ impl Installer<'_> {
             ui::say!("  licence   {}", step.resolved.package.product.licence());
         }
         if jobs.iter().any(|job| job.archive.sha256.is_none() && job.archive.md5.is_some()) {
-            ui::say!("  checksum  NVIDIA's MD5, because no SHA-256 is known for this release");
+            ui::say!("  checksum  the source's MD5, because no SHA-256 is known for this release");
         }
         Ok(())
     }

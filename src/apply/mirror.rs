@@ -85,7 +85,8 @@ impl Installer<'_> {
                 Job { archive: archive.clone(), source, location },
             );
         }
-        copies.retain(|path, job| files::sha256_of_file(path).ok() != job.archive.sha256);
+        copies
+            .retain(|path, job| job.archive.sha256.is_none() || files::sha256_of_file(path).ok() != job.archive.sha256);
         let (paths, jobs): (Vec<PathBuf>, Vec<Job>) = copies.into_iter().unzip();
         let total = jobs.iter().map(|job| job.archive.bounded_size()).sum();
         ui::say!("Copying {} archives ({}) to {}", jobs.len(), ui::size(total), folder.display());

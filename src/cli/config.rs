@@ -129,7 +129,7 @@ fn as_json(key: &AnyKey, settings: &Settings) -> Value {
 fn shown(value: &OsStr) -> String {
     let text = value.to_string_lossy();
     match Location::parse(value.as_ref()) {
-        Ok(url @ Location::Url(_)) if text.contains(['@', '?']) || text.contains("/t/") => url.to_string(),
+        Ok(Location::Url(address)) if address.has_secret() => address.to_string(),
         Ok(_) => text.into_owned(),
         Err(_) => "(not a valid URL)".into(),
     }

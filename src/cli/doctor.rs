@@ -122,11 +122,11 @@ fn apply(finding: &Finding, folder: &Path) -> Result<bool> {
     Ok(true)
 }
 
-/// The variables as `eval "$(cudaup env)"` would leave them.
+/// The variables as `eval "$(cudaup env)"` would leave them, but without a `.venv` that nobody activated.
 fn after_eval(vars: &Vars) -> Vars {
     let applied = Context::load(vars.clone()).and_then(|context| {
         let environment = Environment::of(&context);
-        environment.for_program(&environment.select(None)?, Purpose::Command.into())
+        environment.for_program(&environment.select(None)?, Purpose::Shell.into())
     });
     applied.unwrap_or_else(|_| vars.clone())
 }

@@ -1,47 +1,184 @@
-//! The mirror of conda-forge that the user's own conda or mamba goes to.
+//! How the user's own conda or mamba reaches conda-forge.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::python_index::absolute_location;
-use crate::download::Location;
-use crate::util::error::{Error, Kind, Result, error};
-use crate::util::text;
+use super::tool_settings::{self, absolute_location, is_true};
+use crate::download::{Address, Location, Login, Transport};
+use crate::util::error::{Kind, Result, error};
 use crate::util::vars::Vars;
+use crate::util::{files, text};
 
 pub const CHANNEL: &str = "conda-forge";
 
-/// conda merges its files, so a setting for this channel in any of them beats an alias for all channels.
-pub fn mirror(vars: &Vars) -> Result<Option<Location>> {
+struct Condarc<'a> {
+    vars: &'a Vars,
+    /// The one that wins comes first.
+    files: Vec<Yaml>,
+}
+
+/// What `mamba auth login` writes for a host.
+#[derive(Deserialize)]
+#[serde(tag = "type")]
+enum StoredLogin {
+    #[serde(rename = "BasicHTTPAuthentication")]
+    Basic {
+        user: String,
+        password: String,
+    },
+    CondaToken {
+        token: String,
+    },
+    BearerToken {
+        token: String,
+    },
+}
+
+/// `public_host` serves the channel where nothing names a mirror.
+pub fn channel(vars: &Vars, public_host: &str) -> Result<Location> {
+    let read = |path: PathBuf| tool_settings::read(&path, "conda-mirror", parse);
+    let files = search_path(vars).into_iter().map(read).collect::<Result<_>>();
     // A broken file must not send a company's machine to the public channel, but other sources may still serve.
-    let unusable = |cause: Error| cause.kind(Kind::Unreachable);
-    let paths = files(vars).into_iter().filter(|path| path.is_absolute() && path.is_file());
-    let settings: Vec<Yaml> = paths.map(|path| read(&path)).collect::<Result<_>>().map_err(unusable)?;
-    let alias = vars.text("CONDA_CHANNEL_ALIAS");
-    let alias = alias.as_deref().or(settings.iter().find_map(|file| file["channel_alias"].as_str()));
-    let Some(url) = settings.iter().find_map(channel_url).or(alias.map(channel_below)) else { return Ok(None) };
-    let location = absolute_location(&expanded(&url, vars));
-    location.map(Some).map_err(|cause| unusable(cause.within("the address of conda-forge in your .condarc")))
+    files.and_then(|files| Condarc { vars, files }.channel(public_host)).map_err(|cause| cause.kind(Kind::Unreachable))
+}
+
+impl Condarc<'_> {
+    /// conda merges its files, so a setting for this channel in any of them beats an alias for all channels.
+    fn channel(&self, public_host: &str) -> Result<Location> {
+        let by_variable = self.variable("channels").and_then(|list| listed_url(list.split(',').map(str::trim)));
+        let alias = self.scalar("channel_alias").unwrap_or(public_host.into());
+        let url = by_variable.or(self.files.iter().find_map(channel_url)).unwrap_or(channel_below(&alias));
+        let mut transport = self.transport();
+        let location = absolute_location(&expanded(&url, self.vars, &mut transport.secrets))
+            .map_err(|cause| cause.within("the address of conda-forge in your .condarc"))?;
+        if location.is_remote() && self.scalar("offline").is_some_and(|value| is_true(&value)) {
+            return Err(error!("your conda is set to be offline").hint("drop that setting, or set conda-mirror"));
+        }
+        let location =
+            if url.starts_with(public_host) { location } else { location.map_address(Address::with_netrc_default) };
+        Ok(location.with_transport(&transport).map_address(|address| self.with_stored_login(address)))
+    }
+
+    fn variable(&self, key: &str) -> Option<String> {
+        ["MAMBA", "CONDA"].iter().find_map(|tool| self.vars.text(&format!("{tool}_{}", key.to_uppercase())))
+    }
+
+    fn scalar(&self, key: &str) -> Option<String> {
+        let in_file =
+            |file: &Yaml| file[key].as_str().map(str::to_owned).or(file[key].as_bool().map(|on| on.to_string()));
+        self.variable(key).or_else(|| self.files.iter().find_map(in_file))
+    }
+
+    fn transport(&self) -> Transport {
+        let expand = |text: &str| expanded(text, self.vars, &mut Vec::new());
+        let path = |text: &str| tool_settings::with_home(&expand(text), self.vars);
+        let proxy = |scheme: &str| {
+            let in_file =
+                |file: &Yaml| [scheme, "all"].iter().find_map(|key| file["proxy_servers"][*key].as_str().map(expand));
+            self.files.iter().find_map(in_file)
+        };
+        let verify = self.scalar("ssl_verify").unwrap_or_default();
+        let is_unverified = ["false", "no", "off", "0", "<false>"].contains(&&*verify.to_lowercase());
+        let bundle = verify.contains(['/', '$']).then(|| path(&verify));
+        Transport {
+            ca_bundles: bundle.into_iter().chain(tool_settings::bundle_of_requests(self.vars)).collect(),
+            identity: ["client_ssl_cert", "client_ssl_cert_key"]
+                .iter()
+                .filter_map(|key| Some(path(&self.scalar(key)?)))
+                .collect(),
+            http_proxy: proxy("http"),
+            https_proxy: proxy("https"),
+            no_proxy: self.vars.text("no_proxy").or(self.vars.text("NO_PROXY")).into_iter().collect(),
+            insecure_hosts: is_unverified.then(|| "*".to_owned()).into_iter().collect(),
+            ..Transport::default()
+        }
+    }
+
+    fn with_stored_login(&self, address: Address) -> Address {
+        let file = self.vars.path("HOME").map(|home| home.join(".mamba/auth/authentication.json"));
+        let content = file.map(|file| text::read_or_empty(&file, 1 << 20)).unwrap_or_default();
+        let logins: BTreeMap<String, StoredLogin> = serde_json::from_str(&content).unwrap_or_default();
+        match logins.into_iter().rfind(|(prefix, _)| address.is_below(prefix)).map(|(_, login)| login) {
+            Some(StoredLogin::Basic { user, password }) => {
+                let password = BASE64_STANDARD.decode(password).ok().map(|bytes| text::decode(&bytes));
+                address.or_login(Some(Login::Basic { user, password }))
+            }
+            Some(StoredLogin::BearerToken { token }) => address.or_login(Some(Login::Bearer(token))),
+            Some(StoredLogin::CondaToken { token }) => {
+                address.with_path(|path| if path.contains("/t/") { path.into() } else { format!("/t/{token}{path}") })
+            }
+            None => address,
+        }
+    }
 }
 
 /// The one that wins comes first.
-fn files(vars: &Vars) -> Vec<PathBuf> {
-    let mut files: Vec<PathBuf> =
-        ["MAMBARC", "CONDARC"].iter().filter_map(|name| vars.path(name)).map(Into::into).collect();
-    if let (Some(home), Some(config)) = (vars.path("HOME"), vars.config_home()) {
-        files.extend([".mambarc", ".condarc", ".conda/condarc", ".conda/.condarc"].map(|name| home.join(name)));
-        files.extend(["conda/condarc", "conda/.condarc"].map(|name| config.join(name)));
-    }
-    files.extend(["/etc/conda/condarc", "/etc/conda/.condarc"].map(Into::into));
-    files
+fn search_path(vars: &Vars) -> Vec<PathBuf> {
+    let named = |variable| vars.path(variable).map(Path::to_owned);
+    let in_home = |name: &str| vars.path("HOME").map(|home| home.join(name));
+    let conda = named("CONDA_EXE").or_else(|| vars.program("conda").map(|program| files::real(&program)));
+    let in_folder = |folder: Option<PathBuf>| {
+        let paths = |folder: PathBuf| [".mambarc", "condarc.d", "condarc", ".condarc"].map(|name| folder.join(name));
+        folder.map(paths).into_iter().flatten()
+    };
+    let folders_below_home_files = [
+        in_home(".mamba"),
+        vars.config_home().map(|config| config.join("mamba")),
+        in_home(".conda"),
+        in_home(".config/conda"),
+        vars.config_home().map(|config| config.join("conda")),
+        named("MAMBA_ROOT_PREFIX"),
+        named("CONDA_ROOT").or_else(|| Some(conda?.parent()?.parent()?.to_owned())),
+        Some("/var/lib/conda".into()),
+        Some("/etc/conda".into()),
+    ];
+    let paths = (named("MAMBARC").into_iter().chain(named("CONDARC")))
+        .chain(in_folder(named("CONDA_PREFIX")))
+        .chain([".mambarc", ".condarc"].into_iter().filter_map(in_home))
+        .chain(folders_below_home_files.into_iter().flat_map(in_folder));
+    paths.filter(|path| path.is_absolute()).flat_map(settings_files).collect()
 }
 
-fn read(path: &Path) -> Result<Yaml> {
-    let documents = YamlLoader::load_from_str(&text::read(path, 100_000)?.unwrap_or_default()).map_err(|cause| {
-        error!("cannot read {}: {cause}", path.display()).hint("mend that file, or set conda-mirror")
-    })?;
-    Ok(documents.into_iter().next().unwrap_or(Yaml::Null))
+/// The file itself, or the YAML files in a folder, of which the last by name wins.
+fn settings_files(path: PathBuf) -> Vec<PathBuf> {
+    if path.is_file() {
+        return vec![path];
+    }
+    let is_yaml = |file: &PathBuf| file.extension().is_some_and(|ending| ending == "yml" || ending == "yaml");
+    files::children(&path).into_iter().filter(is_yaml).rev().collect()
+}
+
+/// A setting of the wrong shape was meant to name something, so it is not passed over.
+fn parse(content: &str) -> Result<Yaml, String> {
+    let documents = YamlLoader::load_from_str(content).map_err(|cause| cause.to_string())?;
+    let settings = documents.into_iter().next().unwrap_or(Yaml::Null);
+    let is_unset = |value: &Yaml| value.is_null() || value.is_badvalue();
+    let is_plain_key = |key: &Yaml| key.as_str().is_some_and(|key| !key.contains(':'));
+    if !is_unset(&settings) && !settings.as_hash().is_some_and(|entries| entries.keys().all(is_plain_key)) {
+        return Err("it does not consist of `key: value` lines".into());
+    }
+    let shape_of = |value: &Yaml| match value {
+        Yaml::String(_) => "text",
+        Yaml::Array(_) => "a list",
+        Yaml::Hash(_) => "a mapping",
+        _ => "",
+    };
+    let shapes = [
+        ("channel_alias", "text"),
+        ("channels", "a list"),
+        ("custom_channels", "a mapping"),
+        ("custom_multichannels", "a mapping"),
+        ("mirrored_channels", "a mapping"),
+        ("proxy_servers", "a mapping"),
+    ];
+    match shapes.iter().find(|(key, shape)| !is_unset(&settings[*key]) && shape_of(&settings[*key]) != *shape) {
+        Some((key, shape)) => Err(format!("{key} is not {shape}")),
+        None => Ok(settings),
+    }
 }
 
 fn channel_below(base: &str) -> String {
@@ -50,27 +187,26 @@ fn channel_below(base: &str) -> String {
 
 fn channel_url(settings: &Yaml) -> Option<String> {
     let first_of = |key: &str| settings[key][CHANNEL][0].as_str().map(str::to_owned);
-    let is_address = |url: &String| url.contains("://") || url.starts_with(['/', '$']);
-    let channels = settings["channels"].as_vec().into_iter().flatten().filter_map(Yaml::as_str);
-    let listed =
-        channels.filter(|channel| channel.trim_end_matches('/').ends_with(&format!("/{CHANNEL}"))).map(str::to_owned);
+    let listed = listed_url(settings["channels"].as_vec().into_iter().flatten().filter_map(Yaml::as_str));
     let custom = settings["custom_channels"][CHANNEL].as_str().map(channel_below);
-    listed
-        .chain([first_of("mirrored_channels"), first_of("custom_multichannels"), custom].into_iter().flatten())
-        .find(is_address)
+    let urls = [listed, first_of("mirrored_channels"), first_of("custom_multichannels"), custom];
+    urls.into_iter().flatten().find(|url| is_address(url))
 }
 
-/// conda fills in `$NAME` and `${NAME}`, which is how people keep a token out of the file.
-fn expanded(url: &str, vars: &Vars) -> String {
-    let mut pieces = url.split('$');
-    let mut result = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let end_of_name = piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len());
-        let in_braces = piece.strip_prefix('{').and_then(|inner| inner.split_once('}'));
-        let (name, rest) = in_braces.unwrap_or(piece.split_at(end_of_name));
-        result.push_str(&vars.text(name).map_or_else(|| format!("${piece}"), |value| value + rest));
-    }
-    result
+/// A company's server may call its copy `conda-forge-remote`.
+fn listed_url<'a>(channels: impl Iterator<Item = &'a str>) -> Option<String> {
+    let is_copy = |url: &&str| url.trim_end_matches('/').rsplit('/').next().is_some_and(|name| name.contains(CHANNEL));
+    channels.filter(|channel| is_address(channel)).find(is_copy).map(str::to_owned)
+}
+
+fn is_address(channel: &str) -> bool {
+    channel.contains("://") || channel.starts_with(['/', '$'])
+}
+
+/// conda fills in `$NAME` and `${NAME}`. Their values are added to `secrets`.
+fn expanded(text: &str, vars: &Vars, secrets: &mut Vec<String>) -> String {
+    let value_of = |name: &str| vars.text(name).inspect(|value| secrets.push(value.clone()));
+    shellexpand::env_with_context_no_errors(text, value_of).into_owned()
 }
 
 #[cfg(test)]
@@ -87,10 +223,18 @@ mod tests {
             ("channels: [defaults, 'http://site/cloud/conda-forge/']", Some("http://site/cloud/conda-forge/")),
             ("mirrored_channels:\n  conda-forge:\n    - http://site/cf", Some("http://site/cf")),
             ("channels: [conda-forge, mine/conda-forge]", None),
-            ("custom_channels: 3", None),
+            ("channels: ['http://site/conda-forge-remote']", Some("http://site/conda-forge-remote")),
         ];
         for (content, expected) in cases {
-            assert_eq!(channel_url(&YamlLoader::load_from_str(content).unwrap()[0]).as_deref(), expected, "{content}");
+            assert_eq!(channel_url(&parse(content).unwrap()).as_deref(), expected, "{content}");
+        }
+    }
+
+    #[test]
+    fn a_file_of_the_wrong_shape_is_refused() {
+        for content in ["custom_channels: 3", "channel_alias:http://site", "- http://site", "channels:\n  -http://site"]
+        {
+            assert!(parse(content).is_err(), "{content}");
         }
     }
 }

@@ -2,7 +2,10 @@
 
 pub mod condarc;
 pub mod keys;
+pub mod pip;
 pub mod python_index;
+mod tool_settings;
+pub mod uv;
 mod values;
 
 use std::collections::BTreeMap;
@@ -11,7 +14,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::download::{Client, Connection};
+use crate::download::{Client, Connection, Location};
 use crate::util::error::{Result, error};
 use crate::util::files::{self, absolute};
 use crate::util::toml_file::{self, TomlFile};
@@ -199,12 +202,12 @@ pub fn unset(file: &Path, name: &str) -> Result<bool> {
     Ok(true)
 }
 
-/// What a store's users read instead of a `config.toml` that holds a password.
+/// What a store's users read instead of a `config.toml` that holds a secret.
 pub fn public_copy(file: &Path) -> PathBuf {
     file.with_extension("public.toml")
 }
 
-/// Readable by all, since any store may be shared, unless it holds a password.
+/// Readable by all, since any store may be shared, unless it holds a secret.
 fn save(file: &Path, document: toml_edit::DocumentMut) -> Result<()> {
     let (text, folder) = (document.to_string(), file.parent().unwrap_or(file));
     let had_secret = has_secret(&crate::util::text::read_or_empty(file, 1 << 20));
@@ -227,13 +230,15 @@ fn save(file: &Path, document: toml_edit::DocumentMut) -> Result<()> {
     files::replace_target(file, text, Some(if files::group_in_charge(folder).is_some() { 0o640 } else { 0o600 }))
 }
 
+/// Whether any URL in a text holds one. A URL that cannot be parsed may.
 pub fn has_secret(text: &str) -> bool {
-    text.split("://").skip(1).any(has_login)
-}
-
-fn has_login(after_scheme: &str) -> bool {
-    let host = after_scheme.split(['/', '"', '\'']).next().unwrap_or_default();
-    host.contains('@') || after_scheme.contains("/t/")
+    text.split("://").skip(1).filter(|rest| !rest.starts_with('/')).any(|rest| {
+        let rest = rest.split(['"', '\n']).next().unwrap_or_default().trim_end().trim_end_matches('\'');
+        match Location::parse(format!("http://{rest}").as_ref()) {
+            Ok(Location::Url(address)) => address.has_secret() || rest.contains('@'),
+            _ => true,
+        }
+    })
 }
 
 /// The user's `config.toml`, and the store unless that file names another.

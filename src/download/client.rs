@@ -1,21 +1,21 @@
-//! HTTP requests: TLS roots, proxies, credentials, and what is worth retrying.
+//! HTTP requests: logins, redirects, and what is worth retrying.
 
 use std::collections::HashMap;
 use std::io::Read;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use reqwest::StatusCode;
 use reqwest::blocking::Response;
-use reqwest::header::{ACCEPT, CONTENT_RANGE, HeaderName, RANGE, RETRY_AFTER};
-use url::Url;
+use reqwest::header::{ACCEPT, CONTENT_RANGE, HeaderName, LOCATION, RANGE, RETRY_AFTER};
 
-use super::location::{self, Location, redacted};
-use super::netrc;
+use super::address::{Address, Login, Transport};
+use super::location::{self, Location};
+use super::{netrc, transport};
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::{files, text, ui};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(9);
+const MAX_REDIRECTS: usize = 10;
 const RETRIES: u32 = 5;
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
@@ -27,7 +27,8 @@ pub struct Connection {
 }
 
 pub struct Client {
-    http: OnceLock<Result<reqwest::blocking::Client>>,
+    /// By transport, and by whether it verifies certificates.
+    http: Mutex<HashMap<(Arc<Transport>, bool), reqwest::blocking::Client>>,
     silence: Duration,
     offline: bool,
     netrc: String,
@@ -68,7 +69,7 @@ impl Client {
     pub fn new(connection: Connection) -> Self {
         let Connection { silence, offline, netrc } = connection;
         let netrc = netrc.and_then(|path| text::read(&path, 1 << 20).ok()?).unwrap_or_default();
-        Self { http: OnceLock::new(), silence, offline, netrc, hosts: Mutex::default() }
+        Self { http: Mutex::default(), silence, offline, netrc, hosts: Mutex::default() }
     }
 
     /// Reads an index or a manifest. A local folder reads as the names in it.
@@ -91,14 +92,13 @@ impl Client {
     }
 
     /// Reads a page in one of the `formats`. Also returns the address that its links are relative to.
-    pub fn read_page(&self, url: &Url, formats: &str, limit: u64) -> Result<(Vec<u8>, Url)> {
+    pub fn read_page(&self, url: &Address, formats: &str, limit: u64) -> Result<(Vec<u8>, Location)> {
         let (bytes, address) = self.retrying(|| {
-            let response = self.send(url, Some((ACCEPT, formats.to_owned())))?;
-            let (address, mut bytes) = (response.url().clone(), Vec::new());
+            let ((response, address), mut bytes) = (self.send(url, Some((ACCEPT, formats.to_owned())))?, Vec::new());
             response.take(limit + 1).read_to_end(&mut bytes).map_err(|cause| interrupted(url, &cause))?;
             Ok((bytes, address))
         })?;
-        Ok((within_limit(bytes, limit, &Location::Url(url.clone()))?, address))
+        Ok((within_limit(bytes, limit, &Location::Url(url.clone()))?, Location::Url(address)))
     }
 
     /// Lets `parse` read a document as it arrives. It starts again if the connection drops.
@@ -145,64 +145,71 @@ impl Client {
     }
 
     /// One attempt. The answer is a success, or 416 to a `range`.
-    pub(super) fn get(&self, url: &Url, range: Option<(u64, u64)>) -> Result<Response, Fault> {
-        self.send(url, range.map(|(first, last)| (RANGE, format!("bytes={first}-{last}"))))
+    pub(super) fn get(&self, url: &Address, range: Option<(u64, u64)>) -> Result<Response, Fault> {
+        Ok(self.send(url, range.map(|(first, last)| (RANGE, format!("bytes={first}-{last}"))))?.0)
     }
 
-    fn send(&self, url: &Url, header: Option<(HeaderName, String)>) -> Result<Response, Fault> {
+    /// Also returns the address that the redirects ended at.
+    fn send(&self, url: &Address, extra: Option<(HeaderName, String)>) -> Result<(Response, Address), Fault> {
         if self.offline {
-            let refusal = error!("{} is on the network, and cudaup is offline", redacted(url))
+            let refusal = error!("{url} is on the network, and cudaup is offline")
                 .hint("drop --offline (or the `offline` setting), or set a mirror that is a folder");
             return Err(refusal.kind(Kind::Unreachable).into());
         }
-        let hosts = || self.hosts.lock().unwrap_or_else(PoisonError::into_inner);
-        let answered_before = hosts().get(&url.origin()).cloned().transpose()?.is_some();
-        let mut request = self.http()?.get(url.clone());
-        let is_ranged = header.as_ref().is_some_and(|(name, _)| name == RANGE);
-        if let Some((name, value)) = header {
+        let is_ranged = extra.as_ref().is_some_and(|(name, _)| name == RANGE);
+        let mut current = url.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let response = self.send_to(&current, extra.clone())?;
+            let target = header(&response, &LOCATION).filter(|_| response.status().is_redirection());
+            match target.and_then(|target| Location::Url(current.clone()).link(target)) {
+                Some(Location::Url(next)) => current = next,
+                _ => return Ok((check_status(url, response, is_ranged)?, current)),
+            }
+        }
+        Err(unreachable(url, &Error::new("too many redirects")).into())
+    }
+
+    fn send_to(&self, url: &Address, extra: Option<(HeaderName, String)>) -> Result<Response, Fault> {
+        let (hosts, origin) = (|| self.hosts.lock().unwrap_or_else(PoisonError::into_inner), url.url().origin());
+        let answered_before = hosts().get(&origin).cloned().transpose()?.is_some();
+        let mut request = self.http(url)?.get(url.url().clone());
+        if let Some((name, value)) = extra {
             request = request.header(name, value);
         }
-        if url.username().is_empty()
-            && let Some((login, password)) = netrc::login(&self.netrc, url.host_str().unwrap_or_default())
-        {
-            request = request.basic_auth(login, Some(password));
-        }
-        match request.send() {
+        request = match url.login().cloned().or_else(|| self.netrc_login(url)) {
+            Some(Login::Basic { user, password }) => request.basic_auth(user, password),
+            Some(Login::Bearer(token)) => request.bearer_auth(token),
+            None => request,
+        };
+        match request.send().map_err(reqwest::Error::without_url) {
             Ok(response) => {
-                hosts().insert(url.origin(), Ok(()));
-                check_status(url, response, is_ranged)
+                hosts().insert(origin, Ok(()));
+                Ok(response)
             }
             Err(cause) if cause.is_connect() && !answered_before => {
-                let error = unreachable(url, &cause.without_url());
-                hosts().insert(url.origin(), Err(error.clone()));
+                let error = unreachable(url, &cause);
+                hosts().insert(origin, Err(error.clone()));
                 Err(error.into())
             }
-            Err(cause) if cause.is_redirect() || cause.is_builder() => {
-                Err(unreachable(url, &cause.without_url()).into())
-            }
-            Err(cause) => Err(interrupted(url, &cause.without_url())),
+            Err(cause) if cause.is_builder() => Err(unreachable(url, &cause).into()),
+            Err(cause) => Err(interrupted(url, &cause)),
         }
     }
 
-    fn http(&self) -> Result<&reqwest::blocking::Client> {
-        let build = || {
-            // ring builds in seconds with any C compiler. It lacks post-quantum key exchange, which public,
-            // checksummed downloads can do without. Installing fails only if a provider is there already.
-            #[allow(deprecated)]
-            let _ = rustls::crypto::ring::default_provider().install_default();
-            // The blocking client applies its time-out to each read, not to the whole transfer.
-            let builder = || {
-                reqwest::blocking::Client::builder()
-                    .user_agent(concat!("cudaup/", env!("CARGO_PKG_VERSION")))
-                    .connect_timeout(CONNECT_TIMEOUT.min(self.silence.mul_f32(0.9)))
-                    .timeout(self.silence)
-            };
-            // A machine with no roots at all can still use a plain HTTP mirror.
-            let client = builder().build().or_else(|_| builder().tls_certs_only([]).build());
-            client
-                .map_err(|cause| error!("cannot set up HTTP: {}", root_cause(&cause)).hint("check the proxy variables"))
-        };
-        self.http.get_or_init(build).as_ref().map_err(Clone::clone)
+    fn netrc_login(&self, url: &Address) -> Option<Login> {
+        let takes_default = url.netrc_default.as_deref() == Some(&url.url().origin());
+        let (user, password) = netrc::login(&self.netrc, url.host(), takes_default)?;
+        Some(Login::Basic { user, password: Some(password) })
+    }
+
+    fn http(&self, url: &Address) -> Result<reqwest::blocking::Client> {
+        let mut clients = self.http.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (url.transport.clone(), url.is_verified());
+        if let Some(client) = clients.get(&key) {
+            return Ok(client.clone());
+        }
+        let client = transport::client(&url.transport, url.is_verified(), self.silence)?;
+        Ok(clients.entry(key).or_insert(client).clone())
     }
 }
 
@@ -228,9 +235,9 @@ impl Read for Watched {
     }
 }
 
-fn check_status(url: &Url, response: Response, ranged: bool) -> Result<Response, Fault> {
+fn check_status(url: &Address, response: Response, ranged: bool) -> Result<Response, Fault> {
     let status = response.status();
-    let refused = error!("{} answered {status}", redacted(url)).kind(Kind::Unreachable);
+    let refused = error!("{url} answered {status}").kind(Kind::Unreachable);
     Err(match status.as_u16() {
         200..=299 => return Ok(response),
         416 if ranged => return Ok(response),
@@ -239,32 +246,36 @@ fn check_status(url: &Url, response: Response, ranged: bool) -> Result<Response,
         403 => refused.kind(Kind::Forbidden).hint(LOGIN).into(),
         407 => refused.hint(PROXY_LOGIN).into(),
         408 | 425 | 429 | 500 | 502..=504 => Fault::Passing(refused.hint("try again later"), retry_after(&response)),
+        400..=499 => refused.kind(Kind::Forbidden).hint("check the URL or the mirror setting").into(),
         _ => refused.hint("check the URL or the mirror setting").into(),
     })
 }
 
-const LOGIN: &str = "put the login for this host in ~/.netrc or in the mirror's URL";
+const LOGIN: &str = "put the login for this host in ~/.netrc or in the mirror's URL; cudaup asks no keyring";
+const SELF_SIGNED: &str = "cudaup cannot verify a server whose certificate is its own authority; give the server one that an \
+    authority signed, or exempt it in pip's trusted-host, uv's allow-insecure-host or conda's ssl_verify, and set no mirror";
 const PROXY_LOGIN: &str = "put the proxy's login in its variable: HTTPS_PROXY=http://USER:PASSWORD@HOST:PORT";
 
-fn unreachable(url: &Url, cause: &dyn std::error::Error) -> Error {
+fn unreachable(url: &Address, cause: &dyn std::error::Error) -> Error {
     let cause = root_cause(cause);
     let hint = match cause.to_lowercase() {
+        text if text.contains("causedasendentity") => SELF_SIGNED,
         text if text.contains("certificate") => {
             "if your network has its own certificate authority, name its file in SSL_CERT_FILE"
         }
         text if text.contains("proxy auth") => PROXY_LOGIN,
         _ => "check the network and HTTPS_PROXY, or set a mirror (`cudaup config list`)",
     };
-    error!("cannot reach {}: {cause}", url.origin().ascii_serialization()).kind(Kind::Unreachable).hint(hint)
+    error!("cannot reach {}: {cause}", url.url().origin().ascii_serialization()).kind(Kind::Unreachable).hint(hint)
 }
 
-pub(super) fn interrupted(url: &Url, cause: &dyn std::error::Error) -> Fault {
-    let error = error!("the download of {} stopped: {}", redacted(url), root_cause(cause))
+pub(super) fn interrupted(url: &Address, cause: &dyn std::error::Error) -> Fault {
+    let error = error!("the download of {url} stopped: {}", root_cause(cause))
         .hint("run the command again to resume; on a slow link, raise CUDAUP_TIMEOUT");
     Fault::Passing(error.kind(Kind::Unreachable), None)
 }
 
-fn root_cause(error: &dyn std::error::Error) -> String {
+pub(super) fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }
 

@@ -3,14 +3,16 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use percent_encoding::percent_decode_str;
 use url::Url;
 
+use super::address::{Address, Transport};
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::files;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Location {
-    Url(Url),
+    Url(Address),
     File(PathBuf),
 }
 
@@ -26,7 +28,7 @@ impl Location {
         };
         let url = Url::parse(text).map_err(|cause| invalid(&cause))?;
         match url.scheme() {
-            "http" | "https" => Ok(Self::Url(url)),
+            "http" | "https" => Ok(Self::Url(Address::new(url))),
             "file" => url.to_file_path().map(Self::File).map_err(|()| invalid(&"it names a host")),
             scheme => Err(invalid(&format_args!("{scheme} is not supported"))),
         }
@@ -36,18 +38,45 @@ impl Location {
     pub fn join(&self, path: &str) -> Self {
         match self {
             Self::File(folder) => Self::File(folder.join(path)),
-            Self::Url(base) => {
-                let mut url = base.clone();
-                url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
-                Self::Url(url)
-            }
+            Self::Url(base) => Self::Url(base.with_path(|base| format!("{}/{path}", base.trim_end_matches('/')))),
         }
+    }
+
+    /// Where a link on the page at this location leads. A server does not get to name this machine's files.
+    pub fn link(&self, target: &str) -> Option<Self> {
+        let base = match self {
+            Self::Url(address) => address.url().clone(),
+            Self::File(folder) => Url::from_directory_path(folder).ok()?,
+        };
+        let mut url = base.join(target).ok()?;
+        url.set_fragment(None);
+        match (url.scheme(), self) {
+            ("http" | "https", Self::Url(address)) => Some(Self::Url(address.to(url))),
+            ("http" | "https", Self::File(_)) => Some(Self::Url(Address::new(url))),
+            ("file", Self::File(_)) => url.to_file_path().ok().map(Self::File),
+            _ => None,
+        }
+    }
+
+    /// Changes it if it is a URL.
+    pub fn map_address(self, change: impl FnOnce(Address) -> Address) -> Self {
+        match self {
+            Self::Url(address) => Self::Url(change(address)),
+            file @ Self::File(_) => file,
+        }
+    }
+
+    pub fn with_transport(self, transport: &Transport) -> Self {
+        self.map_address(|address| address.with_transport(transport.clone()))
     }
 
     pub fn name(&self) -> String {
         match self {
             Self::File(path) => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            Self::Url(url) => url.path().rsplit('/').next().unwrap_or_default().to_owned(),
+            Self::Url(address) => {
+                let name = address.url().path().rsplit('/').next().unwrap_or_default();
+                percent_decode_str(name).decode_utf8_lossy().into_owned()
+            }
         }
     }
 
@@ -60,16 +89,9 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => write!(f, "{}", path.display()),
-            Self::Url(url) => f.write_str(&redacted(url)),
+            Self::Url(address) => address.fmt(f),
         }
     }
-}
-
-/// Secrets travel as a password, in a signed query, or as conda's `/t/TOKEN/`.
-pub fn redacted(url: &Url) -> String {
-    let token = url.path().strip_prefix("/t/").and_then(|rest| rest.split_once('/'));
-    let path = token.map_or_else(|| url.path().to_owned(), |(_, rest)| format!("/t/***/{rest}"));
-    format!("{}{path}", url.origin().ascii_serialization())
 }
 
 pub fn open(path: &Path) -> Result<fs_err::File> {

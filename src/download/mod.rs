@@ -1,11 +1,13 @@
 //! Gets bytes from a server or a folder, and checks them.
 
+mod address;
 mod client;
 mod location;
 pub mod netrc;
 mod progress;
 mod seekable;
 mod transfer;
+mod transport;
 
 use std::io::{self, BufRead, Read};
 use std::path::Path;
@@ -16,6 +18,7 @@ use sha2::{Digest, Sha256};
 use crate::archive::{looks_like_html, pipe};
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::files;
+pub use address::{Address, Login, Transport};
 pub use client::{Client, Connection};
 pub use location::Location;
 pub use progress::Progress;
@@ -120,6 +123,15 @@ impl Fetch<'_> {
             _ => error!("{location} has the wrong checksum: {detail}").hint(again),
         };
         error.kind(Kind::Checksum)
+    }
+}
+
+impl Client {
+    /// Reads a file through, for a lock that needs the SHA-256 which its index does not give.
+    pub fn sha256_of(&self, location: &Location, md5: &str) -> Result<String> {
+        let folder = tempfile::tempdir()?;
+        let (expected, progress) = (Expected { md5: Some(md5), ..Expected::default() }, &Progress::new(0, 0));
+        Ok(Fetch { client: self, location, expected, partial: folder.path(), progress }.run(|_| Ok(()))?.sha256)
     }
 }
 

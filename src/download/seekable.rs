@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, SeekFrom};
 
-use url::Url;
-
+use super::address::Address;
 use super::client::{Client, content_range, interrupted};
 use crate::util::error::{Kind, Result, error};
 
@@ -14,7 +13,7 @@ const MAX_BLOCKS: usize = 32;
 
 pub struct Seekable<'a> {
     client: &'a Client,
-    url: &'a Url,
+    url: &'a Address,
     size: u64,
     position: u64,
     /// By their first byte.
@@ -22,7 +21,7 @@ pub struct Seekable<'a> {
 }
 
 impl Client {
-    pub fn seekable<'a>(&'a self, url: &'a Url, size: u64) -> Seekable<'a> {
+    pub fn seekable<'a>(&'a self, url: &'a Address, size: u64) -> Seekable<'a> {
         Seekable { client: self, url, size, position: 0, blocks: BTreeMap::new() }
     }
 }

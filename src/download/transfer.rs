@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use reqwest::StatusCode;
 use reqwest::blocking::Response;
-use url::Url;
 
 use super::Fetch;
+use super::address::Address;
 use super::client::{Backoff, Fault, content_range, interrupted};
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::{files, ui};
@@ -23,7 +23,7 @@ const MAX_DOWNLOAD: u64 = 20_000_000_000;
 
 pub struct Transfer<'a> {
     fetch: &'a Fetch<'a>,
-    url: &'a Url,
+    url: &'a Address,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -70,7 +70,7 @@ impl State {
 }
 
 impl<'a> Transfer<'a> {
-    pub fn new(fetch: &'a Fetch<'a>, url: &'a Url) -> Result<Self> {
+    pub fn new(fetch: &'a Fetch<'a>, url: &'a Address) -> Result<Self> {
         files::create_public_dir(fetch.partial)?;
         let piece = |path: &std::path::PathBuf| {
             Some((files::name(path).parse::<u32>().ok()?.into(), path.metadata().ok()?.len().min(PIECE)))

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Purpose;
 use crate::python::idle::IdleVenv;
+use crate::python::tracked::is_tracked;
 use crate::python::{FoundBy, Place, PythonEnv};
 use crate::util::files;
 
@@ -27,7 +28,7 @@ impl PythonInUse {
             return Self { trusted: Some(environment), idle: None, unseen: passed_over.map(|(lock, _)| lock) };
         }
         match place.project_venv() {
-            Some(venv) if purpose == Purpose::Command && files::is_users_own(&venv) => {
+            Some(venv) if purpose == Purpose::Command && files::is_users_own(&venv) && !is_tracked(&venv) => {
                 Self::with_own_venv(place, &venv)
             }
             Some(venv) => Self::beside_idle_venv(place, venv),

@@ -5,6 +5,7 @@ pub mod idle;
 pub mod lending;
 pub mod marker;
 pub mod packages;
+pub mod tracked;
 pub mod wheels;
 
 use std::fmt;

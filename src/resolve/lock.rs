@@ -9,6 +9,7 @@ use crate::environment::host_compiler::gcc_range;
 use crate::host::runtime::Runtime;
 use crate::model::component::Parts;
 use crate::model::library::{Library, LibraryRequest, served_by};
+use crate::model::origin::Archive;
 use crate::model::package::{Package, Product};
 use crate::model::platform::Platform;
 use crate::model::version::Request;
@@ -223,11 +224,23 @@ impl<'a> Locker<'a> {
         }
         let mut package = source.toolkit(release, platform, parts)?;
         archives.extend(choose(&package, parts, |name| archives.iter().any(|archive| archive.component == name))?);
-        if let Some(archive) = archives.iter().find(|archive| archive.sha256.is_none()) {
-            return Err(error!("no SHA-256 is known for {}", archive.file_name()).kind(Kind::Missing));
-        }
+        self.add_sha256(&mut archives)?;
         package.archives = archives;
         Ok(package)
+    }
+
+    /// Downloads those that have only an MD5. A runfile is too large for that, so another source goes first.
+    fn add_sha256(&self, archives: &mut [Archive]) -> Result<()> {
+        let sources = &self.resolver.sources;
+        for archive in archives.iter_mut().filter(|archive| archive.sha256.is_none()) {
+            let source = sources.get(&archive.source)?;
+            let Some(md5) = archive.md5.take().filter(|_| !source.is_all_in_one()) else {
+                return Err(error!("no SHA-256 is known for {}", archive.file_name()).kind(Kind::Missing));
+            };
+            ui::say!("Reading {} for its SHA-256, which the index does not give", archive.file_name());
+            archive.sha256 = Some(sources.client.sha256_of(&source.locate(archive)?, &md5)?);
+        }
+        Ok(())
     }
 
     fn library(&self, request: &LibraryRequest, entry: &LockedToolkit) -> Result<LibraryBuild> {
@@ -241,6 +254,7 @@ impl<'a> Locker<'a> {
 
     fn finished(&self, asked: &Asked, mut entry: LockedToolkit, kept: Option<&LockedToolkit>) -> Result<LockedToolkit> {
         entry.libraries.sort_by_key(|build| build.name);
+        entry.libraries.iter_mut().try_for_each(|build| self.add_sha256(&mut build.archives))?;
         entry.compiler = self.compiler(asked, &entry, kept.and_then(|kept| kept.compiler.clone()))?;
         entry.forward_compat = kept.map(|kept| kept.forward_compat.clone()).unwrap_or_default();
         if entry.forward_compat.is_empty() {

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::python_index;
+use crate::config::{pip, uv};
 use crate::environment::Change;
 use crate::util::files;
 use crate::util::vars::Vars;
@@ -22,10 +22,10 @@ struct Tool {
 }
 
 const TOOLS: [Tool; 2] = [
-    Tool { variable: "PIP_CACHE_DIR", cache: python_index::pip_cache, parent: "wheels", built: &["wheels"] },
+    Tool { variable: "PIP_CACHE_DIR", cache: pip::cache, parent: "wheels", built: &["wheels"] },
     Tool {
         variable: "UV_CACHE_DIR",
-        cache: python_index::uv_cache,
+        cache: uv::cache,
         parent: "",
         // The environments of scripts and of `uvx` hold what was built for them.
         built: &["sdists-", "built-wheels-", "builds-", "environments-"],

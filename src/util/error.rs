@@ -22,7 +22,7 @@ pub enum Kind {
     Missing,
     /// A source gives no usable answer; another may.
     Unreachable,
-    /// A server answers 403, which many do for a file that is not there.
+    /// A server answers 403 or another 4xx, which many do for a file that is not there.
     Forbidden,
     /// The lock lacks something that `--locked` needs.
     Stale,

@@ -23,6 +23,7 @@ mod libraries;
 mod links;
 mod lock;
 mod metadata;
+mod network;
 mod old_drivers;
 mod plan;
 mod pypi;

@@ -79,7 +79,7 @@ fn uv_chooses_the_releases_and_gets_nothing_of_a_project_but_names_and_versions(
     sandbox.write("home/secret", "hunter2");
     sandbox.write(
         "work/requirements.txt",
-        "-i http://x.invalid\n-e .\n./evil\nmine @ git+https://x.invalid/a\n-r ../home/secret\nserver>=1 --hash=x",
+        "--trusted-host x.invalid\n-e .\n./evil\nmine @ git+https://x.invalid/a\n-r ../home/secret\nserver>=1 --hash=x",
     );
     sandbox.run("suggest").ok().prints("CUDA 12.6,");
     let asked = sandbox.read("home/asked");

@@ -157,7 +157,7 @@ impl Sandbox {
         let (file, bytes) = (format!("{name}-{version}-0.conda"), conda(entries));
         let index = self.path(format!("{folder}/repodata.json"));
         let mut records: Value = std::fs::read(&index).map_or(json!({}), |json| serde_json::from_slice(&json).unwrap());
-        records["packages.conda"][&file] = json!({"name": name, "version": version, "build": "0", "depends": depends, "sha256": sha256(&bytes), "size": bytes.len()});
+        records["packages.conda"][&file] = json!({"name": name, "version": version, "build": "0", "build_number": 0, "depends": depends, "sha256": sha256(&bytes), "size": bytes.len()});
         self.write(index, records.to_string());
         self.write(format!("{folder}/{file}"), bytes);
     }

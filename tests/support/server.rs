@@ -30,6 +30,8 @@ pub enum Answer {
     Trickle(usize),
     /// Serves these bytes instead of the file.
     Instead(Vec<u8>),
+    /// Likewise, as HTML.
+    Page(String),
 }
 
 trait Content: Read + Seek {}
@@ -99,6 +101,7 @@ impl Server {
         };
         let mut content: Box<dyn Content> = match (&answer, std::fs::File::open(&file)) {
             (Answer::Instead(bytes), _) => Box::new(Cursor::new(bytes.clone())),
+            (Answer::Page(page), _) => Box::new(Cursor::new(page.clone())),
             (_, Ok(_)) if file.is_dir() => Box::new(Cursor::new(listing())),
             (_, Ok(file)) => Box::new(file),
             (_, Err(_)) => Box::new(Cursor::new("")),
@@ -106,6 +109,7 @@ impl Server {
         let size = content.seek(SeekFrom::End(0)).ok()? as usize;
         let (status, extra, wanted) = match (&answer, range) {
             (Answer::Status(status, extra), _) => (*status, extra.clone(), 0..0),
+            (Answer::Page(_), _) => (200, "Content-Type: text/html\r\n".into(), 0..size),
             _ if size == 0 => (404, String::new(), 0..0),
             (Answer::IgnoreRange, _) | (_, None) => (200, String::new(), 0..size),
             (_, Some((first, _))) if first >= size => (416, String::new(), 0..0),

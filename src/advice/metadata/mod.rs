@@ -10,7 +10,9 @@ use super::clue::{Claim, Clue, Rank};
 use super::dependency::Dependency;
 use super::requirement::{Framework, Published, Requirement, named_build};
 use super::versions::Versions;
-use crate::config::{keys, python_index};
+use crate::config::keys;
+use crate::config::python_index::Indexes;
+use crate::download::Location;
 use crate::model::compat;
 use crate::model::platform::Platform;
 use crate::model::version::Version;
@@ -64,13 +66,11 @@ impl<'a> Metadata<'a> {
     fn index(&self) -> Result<&Index> {
         let open = || {
             let Context { settings, vars, .. } = self.context;
-            let root = python_index::configured(vars)?.or(settings.value(&keys::PYPI_MIRROR)?);
-            if settings.is_offline()? && root.as_ref().is_none_or(|root| root.is_remote()) {
+            let roots = Indexes::find(vars, settings.value(&keys::PYPI_MIRROR)?)?;
+            if settings.is_offline()? && roots.all().any(Location::is_remote) {
                 return Err(error!("cudaup is offline"));
             }
-            let index = Index::new(Arc::new(settings.client(vars)?), root, vars.clone());
-            index.root()?;
-            Ok(index)
+            Ok(Index::new(Arc::new(settings.client(vars)?), move || Ok(roots.clone())))
         };
         self.index.get_or_init(open).as_ref().map_err(Clone::clone)
     }
@@ -94,7 +94,8 @@ impl<'a> Metadata<'a> {
     }
 
     /// The frameworks and toolkits that these packages require, directly or through others.
-    pub fn follow(&self, packages: &[&Clue]) -> Followed {
+    /// A name that any clue of the `project` takes from elsewhere is not asked about.
+    pub fn follow(&self, packages: &[&Clue], project: &[Clue]) -> Followed {
         let mut steps: Vec<Step> = packages.iter().filter_map(|root| Step::first(root)).collect();
         let mut followed = Followed::default();
         let index = match self.index() {
@@ -104,13 +105,25 @@ impl<'a> Metadata<'a> {
                 return followed;
             }
         };
-        let resolved = uv::resolve(self.context, index, steps.iter().map(|step| &step.dependency));
+        let is_private = |package: &&Dependency| package.source.as_ref().is_some_and(|source| !is_users(index, source));
+        let private: BTreeSet<&str> =
+            project.iter().filter_map(Clue::package).filter(is_private).map(|package| &*package.name).collect();
+        let is_public = |step: &Step| !private.contains(&*step.dependency.name);
+        let withheld = steps.extract_if(.., |step| !is_public(step));
+        followed
+            .unknown
+            .extend(withheld.map(|step| (step.root.clone(), error!("the project takes it from a source of its own"))));
+
+        let resolved = uv::resolve(self.context, index, steps.iter().map(|step| &step.dependency), &private);
         let (mut seen, python_tag) = (BTreeSet::new(), self.python_tag.as_deref());
         for _ in 0..MAX_DEPTH {
             steps.retain(|step| {
                 let may_lead_there =
                     resolved.as_ref().is_none_or(|leading| leading.contains_key(&step.dependency.name));
-                may_lead_there && seen.len() < MAX_PACKAGES && seen.insert(step.dependency.name.clone())
+                may_lead_there
+                    && is_public(step)
+                    && seen.len() < MAX_PACKAGES
+                    && seen.insert(step.dependency.name.clone())
             });
             let ask = |step: &Step| Ok(requirements_of(index, &step.dependency, resolved.as_ref(), python_tag));
             let answers = parallel::map(&steps, ask).unwrap_or_default();
@@ -135,7 +148,10 @@ impl Followed {
         let (version, dependencies) = match answer {
             Ok(answer) => answer,
             Err(cause) => {
-                self.unknown.extend(step.is_root.then(|| (step.root.clone(), cause)));
+                // Further down, a package without a wheel is common, and seldom the one that brings CUDA.
+                if step.is_root || cause.kind != Kind::Missing {
+                    self.unknown.push((step.root.clone(), cause));
+                }
                 return Vec::new();
             }
         };
@@ -154,6 +170,13 @@ impl Followed {
     }
 }
 
+/// Whether an index that a project names is the user's own default one.
+fn is_users(index: &Index, source: &str) -> bool {
+    let shown = |location: &Location| location.to_string().trim_end_matches('/').to_owned();
+    let named = source.contains("://").then(|| Location::parse(source.as_ref()).ok()).flatten();
+    named.zip(index.roots().ok()).is_some_and(|(named, roots)| shown(&named) == shown(&roots.default))
+}
+
 /// The release that uv chose, else the newest that fits, with what it requires here.
 fn requirements_of(
     index: &Index,
@@ -161,7 +184,7 @@ fn requirements_of(
     resolved: Option<&BTreeMap<String, Version>>,
     python_tag: Option<&str>,
 ) -> Result<(Version, Vec<Dependency>)> {
-    if package.is_direct() {
+    if package.written.starts_with('@') {
         return Err(error!("it does not come from the index"));
     }
     let chosen = resolved.and_then(|versions| versions.get(&package.name)).map(Versions::exactly);

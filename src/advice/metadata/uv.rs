@@ -1,12 +1,12 @@
 //! Lets the user's uv choose the releases. pip is not asked, because its dry run downloads every wheel.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 use std::time::Duration;
 
 use crate::advice::clue::Claim;
 use crate::advice::dependency::Dependency;
-use crate::config::python_index;
+use crate::config::uv;
 use crate::download::Location;
 use crate::model::version::Version;
 use crate::selection::Context;
@@ -20,24 +20,34 @@ pub fn resolve<'a>(
     context: &Context,
     index: &Index,
     packages: impl Iterator<Item = &'a Dependency>,
+    private: &BTreeSet<&str>,
 ) -> Option<BTreeMap<String, Version>> {
+    let roots = index.roots().ok().filter(|roots| !roots.need_pip)?;
     let mut uv = Command::new(context.vars.program("uv")?);
     let folder = tempfile::tempdir().ok()?;
     // Names and versions alone, so that no option, address or path of a project reaches uv.
-    let lines: String = packages.filter(|package| !package.is_direct()).map(|package| format!("{package}\n")).collect();
-    std::fs::write(folder.path().join("wanted.txt"), lines).ok()?;
+    let wanted: String = packages.map(|package| format!("{package}\n")).collect();
+    std::fs::write(folder.path().join("wanted.txt"), wanted).ok()?;
+    // A marker that never holds keeps uv from asking, should a public package require one of them.
+    let overrides: String = private.iter().map(|name| format!("{name}; sys_platform == 'none'\n")).collect();
+    std::fs::write(folder.path().join("private.txt"), overrides).ok()?;
 
-    uv.args(["pip", "compile", "wanted.txt", "--no-build", "--no-python-downloads", "--no-header"]);
-    uv.args(["--annotation-style", "line", "--color", "never", "--quiet"]).current_dir(folder.path());
-    match python_index::uv_settings(&context.vars) {
+    uv.args(["pip", "compile", "wanted.txt", "--overrides", "private.txt", "--no-build", "--no-python-downloads"]);
+    uv.args(["--no-header", "--annotation-style", "line", "--color", "never", "--quiet"]).current_dir(folder.path());
+    match uv::files(&context.vars).ok()?.first() {
         Some(file) => uv.arg("--config-file").arg(file),
         None => uv.arg("--no-config"),
     };
-    // In a variable, where other users cannot read its password.
-    match index.root().ok()? {
-        Location::Url(url) => uv.env("UV_DEFAULT_INDEX", url.as_str()),
-        Location::File(folder) => uv.env("UV_DEFAULT_INDEX", folder).arg("--offline"),
+    // In variables, where other users cannot read a password.
+    let revealed = |index: &Location| match index {
+        Location::Url(url) => url.reveal(),
+        Location::File(folder) => folder.to_string_lossy().into_owned(),
     };
+    uv.env("UV_DEFAULT_INDEX", revealed(&roots.default)).env_remove("UV_EXTRA_INDEX_URL");
+    uv.env("UV_INDEX", roots.preferred.iter().map(revealed).collect::<Vec<_>>().join(" "));
+    if !roots.all().any(Location::is_remote) {
+        uv.arg("--offline");
+    }
     let finished = process::run(uv.env_remove("UV_INDEX_URL"), PATIENCE).ok().filter(process::Finished::succeeded)?;
     Some(leading_to_cuda(&finished.output))
 }

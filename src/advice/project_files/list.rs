@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use super::PackageSources;
 use crate::advice::clue::{Claim, Clue, Rank};
 use crate::advice::requirement::{Framework, Requirement, named_build};
 use crate::model::version::Version;
@@ -18,6 +19,7 @@ pub struct List {
     /// The CUDA of PyTorch's index, if the list names one.
     index: Option<Version>,
     cpu_only: bool,
+    pub sources: PackageSources,
 }
 
 impl List {
@@ -27,7 +29,8 @@ impl List {
     }
 
     pub fn take_at_best(&mut self, text: &str, line: usize, rank: Rank) {
-        if text.starts_with('-') {
+        if text.starts_with('-') && !text.contains("#egg=") {
+            self.sources.take_option(text);
             self.take_index(text);
         } else if text.eq_ignore_ascii_case("cpuonly") {
             self.cpu_only = true;
@@ -70,6 +73,7 @@ impl List {
         });
 
         let mut clues = merged(self.clues);
+        self.sources.mark(&mut clues);
         // What its other packages require comes from that index too.
         if self.cpu_only && self.index.is_none() {
             clues.retain(|clue| clue.package().is_none());

@@ -6,6 +6,7 @@ mod conda;
 mod images;
 mod list;
 mod locks;
+mod package_sources;
 mod pyproject;
 mod readme;
 mod recipes;
@@ -23,6 +24,7 @@ use crate::util::{files, text};
 use requirements_txt::Includes;
 
 pub use list::merged;
+pub use package_sources::PackageSources;
 
 const LIMIT: u64 = 1_000_000;
 const MAX_FILES: usize = 2_000;
@@ -175,7 +177,7 @@ pub fn read_one(path: &Path) -> Result<Vec<Clue>> {
 }
 
 fn read(top: &Path, path: &str, format: Format, includes: &mut Includes) -> Result<Vec<Clue>> {
-    let (Format::Plain(parse) | Format::Lock(parse)) = format else { return includes.read(&top.join(path)) };
+    let (Format::Plain(parse) | Format::Lock(parse)) = format else { return Ok(includes.read(&top.join(path))?.clues) };
     let clues = parse(&text::read(&top.join(path), format.limit())?.unwrap_or_default())?;
     Ok(placed(clues, top, &top.join(path)))
 }

@@ -32,6 +32,7 @@ pub fn of_pyproject(text: &str) -> Result<Vec<Clue>> {
         take_table(&mut list, group.get("dependencies"), Rank::Optional);
     }
     take_pixi(&mut list, project.at("tool.pixi"));
+    list.sources.take_pyproject(project);
     indexes_of_torch(project).into_iter().for_each(|address| list.take_index(address));
     Ok(list.conclude())
 }
@@ -47,6 +48,7 @@ pub fn of_pipfile(text: &str) -> Result<Vec<Clue>> {
     let (pipfile, mut list) = (document.root(), List::default());
     take_table(&mut list, pipfile.get("packages"), REQUIRED);
     take_table(&mut list, pipfile.get("dev-packages"), Rank::Optional);
+    list.sources.take_named_indexes(pipfile.get("source"));
     pipfile.get("source").items().into_iter().for_each(|source| list.take_index(source.get("url").text()));
     Ok(list.conclude())
 }
@@ -71,12 +73,16 @@ fn take_table(list: &mut List, table: Node, rank: Rank) {
             let rank = if wish.get("optional").flag() == Some(true) { Rank::Optional } else { rank };
             list.take_at_best(&format!("{name}[{extras}] {version}; {markers}"), wish.line(), rank);
             list.take_index(wish.get("index").text());
+            for index in ["index", "source"].iter().flat_map(|key| wish.get(key).texts()) {
+                list.sources.add_package(name, index);
+            }
         }
     }
 }
 
 /// A feature counts as required if the default environment has it.
 fn take_pixi(list: &mut List, manifest: Node) {
+    list.sources.take_pixi(manifest);
     let default = manifest.at("environments.default");
     let in_default: BTreeSet<&str> = [default.texts(), default.get("features").texts()].concat().into_iter().collect();
     let features = manifest.get("feature").entries();

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::list::List;
-use super::{Format, LIMIT, placed};
+use super::{Format, LIMIT, PackageSources, placed};
 use crate::advice::clue::Clue;
 use crate::util::error::{Result, error};
 use crate::util::text;
@@ -19,10 +19,17 @@ const MAX_COPIES: usize = 200_000;
 /// The files that have been read. One that is still being read counts as empty, which ends a cycle.
 pub struct Includes<'a> {
     top: &'a Path,
-    results: HashMap<(u64, u64), Vec<Clue>>,
+    results: HashMap<(u64, u64), Requirements>,
     bytes: usize,
     copies: usize,
     nesting: usize,
+}
+
+#[derive(Clone, Default)]
+pub struct Requirements {
+    pub clues: Vec<Clue>,
+    /// pip applies an included file's index to the whole install.
+    sources: PackageSources,
 }
 
 impl<'a> Includes<'a> {
@@ -30,12 +37,12 @@ impl<'a> Includes<'a> {
         Self { top, results: HashMap::new(), bytes: 0, copies: 0, nesting: 0 }
     }
 
-    pub fn read(&mut self, path: &Path) -> Result<Vec<Clue>> {
+    pub fn read(&mut self, path: &Path) -> Result<Requirements> {
         // The same for every name and link of one file.
-        let Ok(file) = path.metadata().map(|file| (file.dev(), file.ino())) else { return Ok(Vec::new()) };
+        let Ok(file) = path.metadata().map(|file| (file.dev(), file.ino())) else { return Ok(Requirements::default()) };
         if let Some(known) = self.results.get(&file) {
-            self.copies += known.len();
-            return Ok(if self.copies > MAX_COPIES { Vec::new() } else { known.clone() });
+            self.copies += known.clues.len();
+            return Ok(if self.copies > MAX_COPIES { Requirements::default() } else { known.clone() });
         }
         if self.nesting >= MAX_NESTING || self.results.len() >= MAX_FILES || self.bytes > MAX_TOTAL {
             return Err(error!(
@@ -44,28 +51,33 @@ impl<'a> Includes<'a> {
         }
         let text = text::read(path, Format::Requirements.limit())?.unwrap_or_default();
         self.bytes += text.len();
-        self.results.insert(file, Vec::new());
+        self.results.insert(file, Requirements::default());
         self.nesting += 1;
         let parsed = self.parse(path, &text);
         self.nesting -= 1;
-        let clues = placed(parsed?, self.top, path);
-        self.results.insert(file, clues.clone());
-        Ok(clues)
+        let parsed = parsed?;
+        let requirements = Requirements { clues: placed(parsed.clues, self.top, path), ..parsed };
+        self.results.insert(file, requirements.clone());
+        Ok(requirements)
     }
 
-    fn parse(&mut self, path: &Path, text: &str) -> Result<Vec<Clue>> {
+    fn parse(&mut self, path: &Path, text: &str) -> Result<Requirements> {
         let mut list = List::default();
         for (number, line) in text::joined_lines(text) {
             let line = line.split(" #").next().unwrap_or_default().trim();
             if let Some(file) = argument_of(line, ["-r", "--requirement"]) {
-                list.extend(self.read(&path.with_file_name(file))?);
+                let included = self.read(&path.with_file_name(file))?;
+                list.sources.include(&included.sources);
+                list.extend(included.clues);
             } else if let Some(file) = argument_of(line, ["-c", "--constraint"]) {
-                list.constrain(self.read(&path.with_file_name(file))?);
+                let included = self.read(&path.with_file_name(file))?;
+                list.sources.include(&included.sources);
+                list.constrain(included.clues);
             } else if !line.starts_with('#') {
                 list.take(line, number);
             }
         }
-        Ok(list.conclude())
+        Ok(Requirements { sources: list.sources.clone(), clues: list.conclude() })
     }
 }
 

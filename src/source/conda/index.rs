@@ -6,7 +6,8 @@ use std::io::Read;
 use rattler_conda_types::{MatchSpec, ParseStrictness};
 use serde::{Deserialize, Serialize};
 
-use super::{NAME, repodata};
+use super::NAME;
+use super::repodata::{self, Repodata};
 use crate::download::{Client, Location};
 use crate::model::origin::Archive;
 use crate::model::platform::Platform;
@@ -14,6 +15,7 @@ use crate::util::error::{Error, Kind, Result, error};
 
 /// conda-forge's largest index is about 300 MB.
 const MAX_INDEX: u64 = 2_000_000_000;
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Record {
@@ -37,6 +39,8 @@ pub struct Index {
     pub(super) platform: Platform,
     /// By name, best first.
     records: HashMap<String, Vec<Record>>,
+    /// By subdir.
+    pub(super) base_urls: HashMap<&'static str, Option<Location>>,
 }
 
 /// A dependency, such as `cuda-version >=12.4,<12.5.0a0`.
@@ -96,13 +100,17 @@ impl Index {
             let noarch = scope.spawn(|| read_subdir(client, root, "noarch"));
             (read_subdir(client, root, platform.conda_subdir()), noarch.join())
         });
+        let native = native?;
         let noarch = match noarch.map_err(|_| error!("cannot read the index of {root}"))? {
-            Err(cause) if is_absence(&cause) => Vec::new(),
+            Err(cause) if is_absence(&cause) => Repodata::default(),
             other => other?,
         };
-        let mut records: HashMap<String, Vec<Record>> = HashMap::new();
-        for record in native?.into_iter().chain(noarch) {
-            records.entry(record.name.clone()).or_default().push(record);
+        let (mut records, mut base_urls) = (HashMap::<String, Vec<Record>>::new(), HashMap::new());
+        for (subdir, repodata) in [(platform.conda_subdir(), native), ("noarch", noarch)] {
+            base_urls.insert(subdir, repodata.base_url.and_then(|url| root.join(&format!("{subdir}/")).link(&url)));
+            for record in repodata.records {
+                records.entry(record.name.clone()).or_default().push(Record { subdir: subdir.to_owned(), ..record });
+            }
         }
         for builds in records.values_mut() {
             builds.sort_by_cached_key(|record| {
@@ -110,7 +118,7 @@ impl Index {
                 std::cmp::Reverse((version, record.build_number, record.file.ends_with(".conda"), record.file.clone()))
             });
         }
-        Ok(Self { platform, records })
+        Ok(Self { platform, records, base_urls })
     }
 
     /// The builds of a package, best first.
@@ -119,22 +127,29 @@ impl Index {
     }
 }
 
-fn read_subdir(client: &Client, root: &Location, subdir: &str) -> Result<Vec<Record>> {
+fn read_subdir(client: &Client, root: &Location, subdir: &str) -> Result<Repodata> {
     let unusable = |cause: std::io::Error| {
         error!("the index of {root} cannot be read ({cause})")
             .kind(Kind::Unreachable)
             .hint("check the conda-mirror setting")
     };
-    let plain = |json: &mut dyn Read| repodata::useful_records(json.take(MAX_INDEX)).map_err(unusable);
-    let compressed = |stream: &mut dyn Read| plain(&mut zstd::Decoder::new(stream)?);
-    let records = match client.parse(&root.join(&format!("{subdir}/repodata.json.zst")), compressed) {
-        Err(cause) if is_absence(&cause) => client.parse(&root.join(&format!("{subdir}/repodata.json")), plain)?,
-        records => records?,
+    let plain = |json: &mut dyn Read| repodata::read(json.take(MAX_INDEX)).map_err(unusable);
+    let compressed = |stream: &mut dyn Read| {
+        let mut start = Vec::new();
+        stream.take(ZSTD_MAGIC.len() as u64).read_to_end(&mut start)?;
+        if start != ZSTD_MAGIC {
+            return Err(error!("the compressed index of {root} is not zstd").kind(Kind::Missing));
+        }
+        plain(&mut zstd::Decoder::new(start.chain(stream))?)
     };
-    Ok(records.into_iter().map(|record| Record { subdir: subdir.to_owned(), ..record }).collect())
+    // Mirrors answer in many ways for a file that they lack, some with a page of status 200.
+    client.parse(&root.join(&format!("{subdir}/repodata.json.zst")), compressed).or_else(|first| {
+        let second = client.parse(&root.join(&format!("{subdir}/repodata.json")), plain);
+        second.map_err(|second| if is_absence(&second) && !is_absence(&first) { first } else { second })
+    })
 }
 
 /// A bucket that may not be listed answers 403 for what it lacks.
-fn is_absence(cause: &Error) -> bool {
+pub(super) fn is_absence(cause: &Error) -> bool {
     matches!(cause.kind, Kind::Missing | Kind::Forbidden)
 }

@@ -39,20 +39,22 @@ struct Channel {
     /// A failure to find it stops only what needs this source.
     root: Result<Location>,
     indexes: Mutex<BTreeMap<Platform, Result<Arc<Index>>>>,
+    base_urls: Mutex<BTreeMap<String, Option<Location>>>,
 }
 
 fn open(access: &Access) -> Result<Box<dyn Source>> {
     let root = access.settings.value(&keys::CONDA_MIRROR)?.map_or_else(|| channel_of_conda(access.vars), Ok);
-    Ok(Box::new(Channel { client: access.client.clone(), root, indexes: Mutex::default() }))
+    Ok(Box::new(Channel {
+        client: access.client.clone(),
+        root,
+        indexes: Mutex::default(),
+        base_urls: Mutex::default(),
+    }))
 }
 
 /// Where the user's conda would look.
 fn channel_of_conda(vars: &Vars) -> Result<Location> {
-    if let Some(mirror) = condarc::mirror(vars)? {
-        return Ok(mirror);
-    }
-    let host = ChannelConfig::default_with_root_dir("/".into()).channel_alias;
-    Ok(Location::parse(host.as_str().as_ref())?.join(CHANNEL))
+    condarc::channel(vars, ChannelConfig::default_with_root_dir("/".into()).channel_alias.as_str())
 }
 
 impl Channel {
@@ -62,6 +64,21 @@ impl Channel {
             .entry(platform)
             .or_insert_with(|| Index::load(&self.client, &self.root.clone()?, platform).map(Arc::new))
             .clone()
+    }
+
+    /// Where the index says that a subdir's packages lie. An install from a lock reads it only if `sample` is absent.
+    fn base_url(&self, subdir: &str, sample: &Location) -> Option<Location> {
+        let mut known = self.base_urls.lock().unwrap_or_else(PoisonError::into_inner);
+        let look_up = || {
+            let loaded: Vec<_> =
+                self.indexes.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect();
+            if let Some(base) = loaded.iter().flatten().find_map(|index| index.base_urls.get(subdir)) {
+                return base.clone();
+            }
+            self.client.probe(sample).err().filter(index::is_absence)?;
+            self.index(Platform::host()).ok()?.base_urls.get(subdir)?.clone()
+        };
+        known.entry(subdir.to_owned()).or_insert_with(look_up).clone()
     }
 }
 
@@ -107,7 +124,9 @@ impl Source for Channel {
     }
 
     fn locate(&self, archive: &Archive) -> Result<Location> {
-        Ok(self.root.clone()?.join(&archive.path))
+        let usual = self.root.clone()?.join(&archive.path);
+        let (subdir, file) = archive.path.split_once('/').unwrap_or_default();
+        Ok(self.base_url(subdir, &usual).map_or(usual, |base| base.join(file)))
     }
 
     fn could_give(&self, archive: &Archive, cuda: &Version) -> bool {

@@ -16,10 +16,21 @@ const MAX_VALUE: usize = 32 << 20;
 /// conda-forge has some thousands that cudaup can use.
 const MAX_RECORDS: usize = 200_000;
 
+#[derive(Default)]
+pub struct Repodata {
+    pub records: Vec<Record>,
+    /// Where the packages lie, if not beside the index (CEP 15).
+    pub base_url: Option<String>,
+}
+
 /// A useful record that is broken is left out.
-pub fn useful_records(json: impl Read) -> io::Result<Vec<Record>> {
-    let mut records = Vec::new();
+pub fn read(json: impl Read) -> io::Result<Repodata> {
+    let (mut records, mut base_url) = (Vec::new(), None);
     Window { stream: json, buffer: Vec::new(), start: 0 }.each_member(|window, section| {
+        if section == "info" {
+            base_url = window.value::<serde_json::Value>()?["base_url"].as_str().map(str::to_owned);
+            return Ok(());
+        }
         if !matches!(&*section, "packages" | "packages.conda") {
             return window.value::<IgnoredAny>().map(drop);
         }
@@ -33,7 +44,7 @@ pub fn useful_records(json: impl Read) -> io::Result<Vec<Record>> {
             Ok(())
         })
     })?;
-    Ok(records)
+    Ok(Repodata { records, base_url })
 }
 
 /// Hands serde_json one value at a time as a slice, which it reads several times faster than a stream.
@@ -125,13 +136,13 @@ mod tests {
         );
         for shift in 0..rest.len() {
             let json = format!(r#"{{"info": "{}{rest}"#, "x".repeat(BLOCK - 10 - shift));
-            let records = useful_records(json.as_bytes()).unwrap();
+            let records = read(json.as_bytes()).unwrap().records;
             assert_eq!(
                 records.iter().map(|record| &*record.file).collect::<Vec<_>>(),
                 ["cuda-gdb-1-0.conda"],
                 "{shift}"
             );
-            assert!(useful_records(&json.as_bytes()[..json.len() - 1]).is_err());
+            assert!(read(&json.as_bytes()[..json.len() - 1]).is_err());
         }
     }
 }

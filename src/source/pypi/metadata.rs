@@ -11,6 +11,7 @@ use crate::util::text;
 const MAX_METADATA: u64 = 2_000_000;
 /// Up to this size one request is cheaper than several, and needs no server that knows ranges.
 const SMALL_WHEEL: u64 = 2_000_000;
+const MAX_WHEEL: u64 = 4_000_000_000;
 
 impl Index {
     /// Its `Requires-Dist` lines.
@@ -26,8 +27,21 @@ impl Index {
     fn read_inside(&self, wheel: &Wheel) -> Result<Option<String>> {
         Ok(match (&wheel.location, self.client.probe(&wheel.location)?) {
             (Location::File(path), _) => of_wheel(fs_err::File::open(path)?),
-            (Location::Url(url), Some(size)) if size > SMALL_WHEEL => of_wheel(self.client.seekable(url, size)),
+            (Location::Url(url), Some(size)) if size > SMALL_WHEEL => match of_wheel(self.client.seekable(url, size)) {
+                None => self.read_whole(&wheel.location)?,
+                metadata => metadata,
+            },
+            (location @ Location::Url(_), None) => self.read_whole(location)?,
             (location, _) => of_wheel(Cursor::new(self.client.read(location, SMALL_WHEEL)?)),
+        })
+    }
+
+    /// For a server that knows no ranges.
+    fn read_whole(&self, wheel: &Location) -> Result<Option<String>> {
+        self.client.parse(wheel, |stream| {
+            let mut copy = tempfile::tempfile()?;
+            std::io::copy(&mut stream.take(MAX_WHEEL), &mut copy)?;
+            Ok(of_wheel(copy))
         })
     }
 }
@@ -36,11 +50,7 @@ impl Index {
 fn beside(wheel: &Location) -> Location {
     match wheel {
         Location::File(path) => Location::File(path.with_added_extension("metadata")),
-        Location::Url(url) => {
-            let mut beside = url.clone();
-            beside.set_path(&format!("{}.metadata", url.path()));
-            Location::Url(beside)
-        }
+        Location::Url(url) => Location::Url(url.with_path(|path| format!("{path}.metadata"))),
     }
 }
 

@@ -11,7 +11,8 @@ use crate::util::files;
 pub fn write_index(index: &Index, folder: &Path, packages: &[&Package]) -> Result<()> {
     for archive in packages.iter().flat_map(|package| &package.archives) {
         let (project, file) = archive.path.split_once('/').unwrap_or_default();
-        add_to_page(folder, project, file, archive.download_key())?;
+        let sha256 = archive.sha256.clone().map_or_else(|| files::sha256_of_file(&folder.join(&archive.path)), Ok)?;
+        add_to_page(folder, project, file, &sha256)?;
     }
     for toolkit in packages.iter().filter(|package| package.product == Product::Toolkit) {
         let wheel = index.metapackages()?.remove(&toolkit.version);
@@ -29,7 +30,7 @@ fn add_to_page(index: &Path, project: &str, file: &str, hash: &str) -> Result<()
     let folder = index.join(project);
     let mut hashes = BTreeMap::from([(file.to_owned(), hash.to_owned())]);
     for wheel in wheels_in_folder(project, &folder)?.into_iter().filter(|wheel| wheel.file != file) {
-        hashes.insert(wheel.file.clone(), sha256(&wheel)?);
+        hashes.extend(sha256(&wheel)?.map(|hash| (wheel.file, hash)));
     }
     let links: String =
         hashes.iter().map(|(file, hash)| format!("<a href=\"{file}#sha256={hash}\">{file}</a>\n")).collect();

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use super::layout::{Place, Unpacking, in_library};
 use super::{Access, LibraryQuery, Registration, Source, no_build};
 use crate::archive::{Format, Member};
+use crate::config::python_index::Indexes;
 use crate::config::{Key, keys};
 use crate::download::Location;
 use crate::host::runtime::{Lack, Runtime};
@@ -43,7 +44,9 @@ struct Pypi {
 }
 
 fn open(access: &Access) -> Result<Box<dyn Source>> {
-    let index = Index::new(access.client.clone(), access.settings.value(&keys::PYPI_MIRROR)?, access.vars.clone());
+    let (mirror, vars) = (access.settings.value(&keys::PYPI_MIRROR)?.map(Indexes::only), access.vars.clone());
+    let index =
+        Index::new(access.client.clone(), move || mirror.clone().map_or_else(|| Indexes::find(&vars, None), Ok));
     Ok(Box::new(Pypi { index, downloads: access.downloads.clone() }))
 }
 
@@ -120,7 +123,9 @@ impl Source for Pypi {
         match self.index.listed(archive) {
             Ok(wheel) => Ok(wheel.location),
             // A download that was kept whole needs no request, so any address will do.
-            Err(cause) if cause.kind == Kind::Unreachable && is_kept => Ok(self.index.root()?.join(&archive.path)),
+            Err(cause) if cause.kind == Kind::Unreachable && is_kept => {
+                Ok(self.index.roots()?.default.join(&archive.path))
+            }
             Err(cause) => Err(cause),
         }
     }

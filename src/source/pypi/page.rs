@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 
 use html5gum::{Token, Tokenizer};
-use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::Value;
-use url::Url;
 
 use crate::download::Location;
 use crate::model::origin;
@@ -25,6 +23,7 @@ pub struct Wheel {
     pub release: Version,
     pub location: Location,
     pub sha256: Option<String>,
+    pub md5: Option<String>,
     pub size: Option<u64>,
     pub is_yanked: bool,
 }
@@ -46,14 +45,14 @@ struct Link {
 }
 
 /// The final releases' wheels on a page that came from `address`.
-pub fn parse(project: &str, page: &[u8], address: &Url) -> Result<Vec<Wheel>> {
+pub fn parse(project: &str, page: &[u8], address: &Location) -> Result<Vec<Wheel>> {
     let page = text::decode(page);
     let (links, base) = if page.trim_start().starts_with('{') {
         (json_links(&page)?, address.clone())
     } else {
         html_links(&page, address)
     };
-    Ok(links.into_iter().filter_map(|link| link.into_wheel(project, &base, address)).collect())
+    Ok(links.into_iter().filter_map(|link| link.into_wheel(project, &base)).collect())
 }
 
 fn json_links(page: &str) -> Result<Vec<Link>> {
@@ -66,7 +65,7 @@ fn json_links(page: &str) -> Result<Vec<Link>> {
 }
 
 /// Also returns the address that they are relative to.
-fn html_links(page: &str, address: &Url) -> (Vec<Link>, Url) {
+fn html_links(page: &str, address: &Location) -> (Vec<Link>, Location) {
     let (mut links, mut base) = (Vec::new(), address.clone());
     for token in Tokenizer::new(page).flatten() {
         let Token::StartTag(tag) = token else { continue };
@@ -75,7 +74,7 @@ fn html_links(page: &str, address: &Url) -> (Vec<Link>, Url) {
         let yanked = tag.attributes.contains_key(&b"data-yanked"[..]).into();
         match &tag.name[..] {
             b"a" => links.push(Link { url, hashes: BTreeMap::new(), size: None, yanked }),
-            b"base" => base = address.join(&url).unwrap_or(base),
+            b"base" => base = address.link(&url).unwrap_or(base),
             _ => {}
         }
     }
@@ -83,21 +82,17 @@ fn html_links(page: &str, address: &Url) -> (Vec<Link>, Url) {
 }
 
 impl Link {
-    fn into_wheel(self, project: &str, base: &Url, page: &Url) -> Option<Wheel> {
-        let mut url = base.join(&self.url).ok()?;
-        let in_fragment = url.fragment().and_then(|fragment| fragment.strip_prefix("sha256=")).map(str::to_owned);
-        let sha256 = self.hashes.get("sha256").cloned().or(in_fragment).filter(|hash| text::is_hex(hash, 64));
-        url.set_fragment(None);
-        let file = percent_decode_str(url.path_segments()?.next_back()?).decode_utf8().ok()?.into_owned();
-        let location = match url.scheme() {
-            "http" | "https" => Location::Url(url),
-            // A server does not get to name this machine's files.
-            "file" if page.scheme() == "file" => Location::File(url.to_file_path().ok()?),
-            _ => return None,
-        };
+    fn into_wheel(self, project: &str, base: &Location) -> Option<Wheel> {
+        let location = base.link(&self.url)?;
         let is_yanked = !matches!(self.yanked, Value::Null | Value::Bool(false));
-        let sha256 = sha256.map(|hash| hash.to_lowercase());
-        Some(Wheel { sha256, size: self.size, is_yanked, ..Wheel::named(project, file, location)? })
+        let (sha256, md5) = (self.hash("sha256", 64), self.hash("md5", 32));
+        Some(Wheel { sha256, md5, size: self.size, is_yanked, ..Wheel::named(project, location.name(), location)? })
+    }
+
+    fn hash(&self, algorithm: &str, digits: usize) -> Option<String> {
+        let in_fragment = || self.url.split_once('#')?.1.strip_prefix(algorithm)?.strip_prefix('=');
+        let hash = self.hashes.get(algorithm).map(String::as_str).or_else(in_fragment);
+        hash.filter(|hash| text::is_hex(hash, digits)).map(str::to_lowercase)
     }
 }
 
@@ -113,7 +108,7 @@ impl Wheel {
             return None;
         }
         let project = project.to_owned();
-        Some(Self { project, file, version, release, location, sha256: None, size: None, is_yanked: false })
+        Some(Self { project, file, version, release, location, sha256: None, md5: None, size: None, is_yanked: false })
     }
 
     pub fn runs_on(&self, platform: Platform) -> bool {

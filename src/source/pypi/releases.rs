@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Cursor;
 
+use md5::{Digest, Md5};
 use pep440_rs::{Operator, VersionSpecifiers};
 
 use super::NAME;
@@ -71,9 +72,12 @@ impl Index {
 
     pub(super) fn read_metapackage(&self, wheel: &Wheel) -> Result<Vec<u8>> {
         let bytes = self.client.read(&wheel.location, MAX_METAPACKAGE)?;
-        let (found, expected) = (files::sha256(&bytes), sha256(wheel)?);
+        let (algorithm, found, expected) = match sha256(wheel)? {
+            Some(expected) => ("SHA-256", files::sha256(&bytes), expected),
+            None => ("MD5", hex::encode(Md5::digest(&bytes)), wheel.md5.clone().unwrap_or_default()),
+        };
         if found != expected {
-            return Err(error!("{} has the wrong checksum: SHA-256 {found}, expected {expected}", wheel.location)
+            return Err(error!("{} has the wrong checksum: {algorithm} {found}, expected {expected}", wheel.location)
                 .kind(Kind::Checksum)
                 .hint("try again, and if it repeats, check the mirror or use another `--source`"));
         }

@@ -20,11 +20,18 @@ pub struct Runfile {
 }
 
 impl Runfile {
-    /// The URL without scheme and host.
+    /// The URL without scheme, host and tokens.
     pub fn path(&self) -> String {
         match &self.location {
-            Location::Url(url) => url.path().trim_start_matches('/').to_owned(),
+            Location::Url(url) => url.public_path(),
             file => file.name(),
+        }
+    }
+
+    pub fn has_path(&self, path: &str) -> bool {
+        match &self.location {
+            Location::Url(url) => url.has_path(path),
+            file => file.name() == path,
         }
     }
 }

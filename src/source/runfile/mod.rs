@@ -72,12 +72,13 @@ impl Source for Runfiles {
     }
 
     fn locate(&self, archive: &Archive) -> Result<Location> {
-        let Some(runfile) = self.catalog.0.iter().find(|runfile| runfile.path() == archive.path) else {
+        let Some(runfile) = self.catalog.0.iter().find(|runfile| runfile.has_path(&archive.path)) else {
             return self.nvidia.locate(&archive.path);
         };
-        let is_nvidias = |url: &url::Url| url.host_str().is_some_and(|host| host.ends_with(".nvidia.com"));
         match &runfile.location {
-            Location::Url(url) if is_nvidias(url) && self.nvidia.is_mirrored() => self.nvidia.locate(&archive.path),
+            Location::Url(url) if url.host().ends_with(".nvidia.com") && self.nvidia.is_mirrored() => {
+                self.nvidia.locate(&archive.path)
+            }
             elsewhere => Ok(elsewhere.clone()),
         }
     }
@@ -85,7 +86,7 @@ impl Source for Runfiles {
     fn could_give(&self, archive: &Archive, cuda: &Version) -> bool {
         let name = archive.path.strip_prefix(&format!("compute/cuda/{cuda}/local_installers/"));
         let is_catalogued =
-            self.catalog.0.iter().any(|runfile| runfile.version == *cuda && runfile.path() == archive.path);
+            self.catalog.0.iter().any(|runfile| runfile.version == *cuda && runfile.has_path(&archive.path));
         archive.component == WHOLE && (is_catalogued || name.is_some_and(|name| is_runfile_name(name, cuda)))
     }
 

@@ -129,3 +129,49 @@ fn no_planted_code_runs_and_nothing_outside_changes() {
         .ok();
     assert!(marker.exists());
 }
+
+/// The library records that it was loaded. Any program that needs a library of that name would take it.
+fn plant_library(sandbox: &Sandbox, name: &str) {
+    let folder = "work/.venv/lib/python3.11/site-packages/nvidia/cublas/lib";
+    sandbox.install_wheel("work/.venv", "nvidia_cublas_cu12-12.4", &[("nvidia/cublas/lib/libcublas.so.12", "")]);
+    let code = format!(
+        "int creat(); __attribute__((constructor)) void mark() {{ creat({:?}, 0644); }}",
+        sandbox.path("loaded")
+    );
+    sandbox.write("mark.c", code);
+    sandbox.sh(&format!("cc -shared -fPIC -w ../mark.c -o ../{folder}/{name}")).ok();
+}
+
+#[test]
+fn doctors_fix_loads_nothing_from_a_venv_that_nobody_activated() {
+    if !has(&["cc"]) {
+        return;
+    }
+    let sandbox = Sandbox::new().project("work", "12.4");
+    sandbox.publish_redist("12.4.1");
+    plant_library(&sandbox, "libcuda.so.1");
+    sandbox.without("CUDAUP_SYSROOT").run("doctor --fix").says("Installed");
+    assert!(!sandbox.path("loaded").exists());
+}
+
+#[test]
+fn a_venv_that_git_tracks_stays_off_the_library_path_until_it_is_activated() {
+    if !has(&["git"]) {
+        return;
+    }
+    let sandbox = Sandbox::new().project("work", "12.4");
+    sandbox.publish_redist("12.4.1");
+    sandbox.run("install").ok();
+    sandbox.install_wheel("work/.venv", "nvidia_cublas_cu12-12.4", &[("nvidia/cublas/lib/libcublas.so.12", "")]);
+    let is_trusted = |sandbox: &Sandbox| {
+        ["exec -- env", "run -- env", "env"].map(|command| sandbox.run(command).ok().out.contains("nvidia/cublas/lib"))
+    };
+    sandbox.sh("git init -q && touch .venv/.gitkeep && git add -f .venv/.gitkeep").ok();
+    assert_eq!(is_trusted(&sandbox), [true; 3]);
+    sandbox
+        .sh("git add -f . && git -c user.name=a -c user.email=a@invalid commit -qm all && git worktree add ../other")
+        .ok();
+    sandbox.sh("git update-index --index-version 4 --split-index").ok();
+    assert_eq!([is_trusted(&sandbox), is_trusted(&sandbox.at("other"))], [[false; 3]; 2]);
+    assert_eq!(is_trusted(&sandbox.with("VIRTUAL_ENV", sandbox.path("work/.venv"))), [true; 3]);
+}
