@@ -3,11 +3,11 @@
 //! This library is internal: it is public only for the tests and fuzzers, and any release may change it.
 //! The stable interface is the command line. `docs/architecture.md` describes the layers.
 
-pub mod advice;
 pub mod apply;
 pub mod archive;
 pub mod cli;
 pub mod config;
+pub mod detect;
 pub mod diagnose;
 pub mod download;
 pub mod environment;

@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use cudaup::advice::project_files;
-use cudaup::advice::requirement::Requirement;
+use cudaup::detect::project_files;
+use cudaup::detect::requirement::Requirement;
 use cudaup::download::netrc;
 use cudaup::environment::state::{self, State};
 use cudaup::project::manifest::Manifest;
@@ -66,6 +66,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
                 let _ = page::oldest_glibc(&wheel.file);
             }
         }
-        _ => drop(Requirement::parse(&decoded).map(|requirement| cudaup::advice::builds::of(&requirement))),
+        _ => drop(Requirement::parse(&decoded).map(|requirement| cudaup::detect::builds::of(&requirement))),
     }
 });

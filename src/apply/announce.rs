@@ -1,10 +1,10 @@
 //! Says what a step is: how much it fetches, whether that fits, and under which licence it comes.
 
 use super::Installer;
-use super::fetch::Job;
+use super::fetch::Download;
 use crate::model::package::Product;
 use crate::plan::{Action, Step};
-use crate::resolve::Basis;
+use crate::resolve::Provenance;
 use crate::util::error::{MAKE_ROOM, Result, error};
 use crate::util::{files, text, ui};
 
@@ -14,48 +14,51 @@ impl Installer<'_> {
             return Ok(());
         }
         ui::say!("{} {}", self.mode.words("Installing", "Would install"), title(step));
-        let jobs = self.jobs(&step.resolved, &step.archives)?;
-        let sizes_are_known = jobs.iter().all(|job| job.archive.size.is_some());
-        if !jobs.is_empty() {
-            let size = if sizes_are_known { ui::size(total_size(&jobs)) } else { "size unknown".into() };
-            let files = if let [job] = &jobs[..] { job.location.name() } else { format!("{} archives", jobs.len()) };
+        let downloads = self.downloads(&step.resolved, &step.archives)?;
+        let sizes_are_known = downloads.iter().all(|job| job.archive.size.is_some());
+        if !downloads.is_empty() {
+            let size = if sizes_are_known { ui::size(total_size(&downloads)) } else { "size unknown".into() };
+            let files =
+                if let [job] = &downloads[..] { job.location.name() } else { format!("{} archives", downloads.len()) };
             ui::say!("  download  {size} ({files})");
         }
-        if !step.loans.is_empty() {
-            let lenders: std::collections::BTreeSet<&str> = step.loans.iter().map(|loan| loan.lender.name()).collect();
+        if !step.reused.is_empty() {
+            let origins: std::collections::BTreeSet<&str> = step.reused.iter().map(|reuse| reuse.from.name()).collect();
             ui::say!(
                 "  reused    {} of {} components, from CUDA {}",
-                step.loans.len(),
+                step.reused.len(),
                 step.arriving.len(),
-                text::join(lenders)
+                text::join(origins)
             );
         }
         if sizes_are_known && !step.arriving.is_empty() {
-            self.announce_disk(step, &jobs)?;
+            self.announce_disk(step, &downloads)?;
         }
-        if !jobs.is_empty() && step.action != Action::Repair {
+        if !downloads.is_empty() && step.action != Action::Repair {
             ui::say!("  licence   {}", step.resolved.package.product.licence());
         }
-        if jobs.iter().any(|job| job.archive.sha256.is_none() && job.archive.md5.is_some()) {
+        if downloads.iter().any(|job| job.archive.sha256.is_none() && job.archive.md5.is_some()) {
             ui::say!("  checksum  the source's MD5, because no SHA-256 is known for this release");
         }
         Ok(())
     }
 
-    fn announce_disk(&self, step: &Step, jobs: &[Job]) -> Result<()> {
+    fn announce_disk(&self, step: &Step, downloads: &[Download]) -> Result<()> {
         let store = self.store();
         let Some(free) = files::free_space(&store.root) else { return Ok(()) };
-        let to_download = |job: &Job| {
+        let to_download = |job: &Download| {
             let held = files::tree_size(&store.downloads().join(job.archive.download_key()));
             job.archive.bounded_size().saturating_sub(held)
         };
-        let download: u64 = jobs.iter().filter(|job| job.location.is_remote()).map(to_download).sum();
-        let copied = step.loans.iter().map(|loan| loan.bytes.min(1 << 40)).sum::<u64>();
+        let download: u64 = downloads.iter().filter(|job| job.location.is_remote()).map(to_download).sum();
+        let copied = step.reused.iter().map(|reuse| reuse.bytes.min(1 << 40)).sum::<u64>();
         // The gzip of a runfile halves the files, and the xz or zstd of the others quarters them.
-        let unpacked: u64 =
-            jobs.iter().map(|job| job.archive.bounded_size() * if job.source.is_all_in_one() { 2 } else { 4 }).sum();
+        let unpacked: u64 = downloads
+            .iter()
+            .map(|job| job.archive.bounded_size() * if job.source.is_all_in_one() { 2 } else { 4 })
+            .sum();
 
-        let (at_least, likely) = (download + copied + total_size(jobs), download + copied + unpacked);
+        let (at_least, likely) = (download + copied + total_size(downloads), download + copied + unpacked);
         let figures = format!("about {} needed, {} free", ui::size(likely), ui::size(free));
         if free < at_least {
             return Err(error!("not enough disk space in {}: {figures}", store.root.display()).hint(MAKE_ROOM));
@@ -68,8 +71,8 @@ impl Installer<'_> {
 fn title(step: &Step) -> String {
     let package = &step.resolved.package;
     let source = step.archives.first().map_or(&package.source, |archive| &archive.source);
-    if let Basis::Supplied(supplied) = &step.resolved.basis {
-        return format!("{} from {}", package.product, supplied.location);
+    if let Provenance::LocalArchive(local_archive) = &step.resolved.provenance {
+        return format!("{} from {}", package.product, local_archive.location);
     }
     match (step.action, &package.product) {
         (Action::Repair, _) => format!("sound copies of the damaged files in {}", step.root.display()),
@@ -83,6 +86,6 @@ fn title(step: &Step) -> String {
     }
 }
 
-fn total_size(jobs: &[Job]) -> u64 {
-    jobs.iter().map(|job| job.archive.bounded_size()).sum()
+fn total_size(downloads: &[Download]) -> u64 {
+    downloads.iter().map(|job| job.archive.bounded_size()).sum()
 }

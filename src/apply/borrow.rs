@@ -6,7 +6,7 @@ use super::Installer;
 use crate::environment::borrowing::Borrowing;
 use crate::environment::{Environment, Purpose};
 use crate::project::Project;
-use crate::selection::{self, Asked, Reason, Toolkit};
+use crate::selection::{self, Reason, Toolkit, ToolkitRequest};
 use crate::store::borrowed::{self, Record};
 use crate::util::error::Result;
 use crate::util::mode::Mode;
@@ -14,13 +14,13 @@ use crate::util::{text, ui};
 
 impl Installer<'_> {
     /// For the environment that `exec` would use here. The toolkit works without, so a failure is only a warning.
-    pub(super) fn borrow(&self, asked: &Asked, toolkit: &Toolkit) {
+    pub(super) fn borrow(&self, asked: &ToolkitRequest, toolkit: &Toolkit) {
         if let Err(cause) = self.try_to_borrow(asked, toolkit) {
             ui::warning!("cannot link the Python environment's libraries for builds: {}", cause.one_line());
         }
     }
 
-    fn try_to_borrow(&self, asked: &Asked, toolkit: &Toolkit) -> Result<()> {
+    fn try_to_borrow(&self, asked: &ToolkitRequest, toolkit: &Toolkit) -> Result<()> {
         if self.mode == Mode::Real {
             self.forget_lost_lenders(asked)?;
         }
@@ -38,7 +38,7 @@ impl Installer<'_> {
         Ok(())
     }
 
-    fn forget_lost_lenders(&self, asked: &Asked) -> Result<()> {
+    fn forget_lost_lenders(&self, asked: &ToolkitRequest) -> Result<()> {
         let project = asked.project.as_ref().map(|project| &project.folder);
         for (folder, record) in self.store().borrowings() {
             if record.borrower.project.as_ref() == project && record.is_orphaned() {
@@ -61,7 +61,7 @@ impl Installer<'_> {
 
     fn update_borrowing(&self, record: Record) -> Result<()> {
         let project = record.borrower.project.as_deref().map(Project::read).transpose()?;
-        let asked = Asked { request: record.request.clone(), reason: Reason::Argument, project };
+        let asked = ToolkitRequest { request: record.request.clone(), reason: Reason::Argument, project };
         let toolkit = selection::find(self.context, &asked.request, asked.locked())?;
         let Some(toolkit) = toolkit.filter(|toolkit| toolkit.version.series() == record.borrower.series) else {
             return Ok(());

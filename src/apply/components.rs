@@ -1,11 +1,11 @@
 //! Adds components to an installed toolkit and removes them, and keeps the project's files in step.
 
 use super::project::{change_in_memory, recordable};
-use super::{Installer, prefix, users};
+use super::{Installer, dependents, prefix};
 use crate::model::component::{self, Parts, Profile, WHOLE};
 use crate::project::changes::Changes;
-use crate::resolve::parts::Wishes;
-use crate::selection::Asked;
+use crate::resolve::parts::ProfileSettings;
+use crate::selection::ToolkitRequest;
 use crate::store::Installed;
 use crate::store::draft::Draft;
 use crate::store::receipt::Header;
@@ -14,7 +14,12 @@ use crate::util::{text, ui};
 
 impl Installer<'_> {
     /// `project` is the one to record them in, if the toolkit is its own.
-    pub fn add_components(&self, installed: &Installed, names: &[String], project: Option<Asked>) -> Result<()> {
+    pub fn add_components(
+        &self,
+        installed: &Installed,
+        names: &[String],
+        project: Option<ToolkitRequest>,
+    ) -> Result<()> {
         let mut changes = Changes { added_components: recordable(names), ..Changes::default() };
         let mut asked = project;
         if let Some(asked) = &mut asked {
@@ -31,9 +36,10 @@ impl Installer<'_> {
                 result => result?,
             }
         }
-        let (parts, locked) = (Parts::new(Profile::Minimal, names.to_vec()), asked.as_ref().and_then(Asked::locked));
+        let (parts, locked) =
+            (Parts::new(Profile::Minimal, names.to_vec()), asked.as_ref().and_then(ToolkitRequest::locked));
         let before = self.steps_taken();
-        self.carry_out(|resolver| Ok(resolver.enlarged(installed, parts.clone(), locked)?.into()))?;
+        self.resolve_and_install(|resolver| Ok(resolver.enlarged(installed, parts.clone(), locked)?.into()))?;
         if self.steps_taken() == before {
             ui::say!("CUDA {} has {} already", installed.name(), text::join(names));
         }
@@ -41,7 +47,12 @@ impl Installer<'_> {
         asked.as_mut().map_or(Ok(()), |asked| self.save(asked, &changes))
     }
 
-    pub fn remove_components(&self, installed: &Installed, names: &[String], project: Option<Asked>) -> Result<()> {
+    pub fn remove_components(
+        &self,
+        installed: &Installed,
+        names: &[String],
+        project: Option<ToolkitRequest>,
+    ) -> Result<()> {
         let lock = self.store().lock_prefix(&installed.root)?;
         let mut draft = Draft::change(self.store(), &installed.root)?;
         for name in names {
@@ -57,14 +68,15 @@ impl Installer<'_> {
         if let Some(asked) = project {
             self.record_removal(asked, names)?;
         }
-        users::name_those_lacking(self.context, &installed.root, names);
+        dependents::name_those_lacking(self.context, &installed.root, names);
         Ok(())
     }
 
-    fn record_removal(&self, mut asked: Asked, names: &[String]) -> Result<()> {
+    fn record_removal(&self, mut asked: ToolkitRequest, names: &[String]) -> Result<()> {
         let mut changes = Changes { removed_components: names.to_vec(), ..Changes::default() };
-        let listed =
-            |asked: &Asked| asked.project.iter().map(|project| project.manifest.components.len()).sum::<usize>();
+        let listed = |asked: &ToolkitRequest| {
+            asked.project.iter().map(|project| project.manifest.components.len()).sum::<usize>()
+        };
         let listed_before = listed(&asked);
         change_in_memory(&mut asked, &changes);
         // A file that lists no component and no profile would mean the full toolkit.
@@ -80,7 +92,7 @@ impl Installer<'_> {
 }
 
 /// Listing a first component makes `minimal` the project's profile, unless its present one is written down too.
-fn profile_to_keep(asked: &Asked, toolkit: &Header) -> Option<Profile> {
+fn profile_to_keep(asked: &ToolkitRequest, toolkit: &Header) -> Option<Profile> {
     let manifest = &asked.project.as_ref()?.manifest;
     if manifest.profile.is_some() || !manifest.components.is_empty() {
         return None;
@@ -90,11 +102,12 @@ fn profile_to_keep(asked: &Asked, toolkit: &Header) -> Option<Profile> {
 }
 
 /// Takes out what nothing asks for any more. That needs no source.
-fn drop_from_lock(asked: &mut Asked, names: &[String]) {
+fn drop_from_lock(asked: &mut ToolkitRequest, names: &[String]) {
     let unlocked = asked.clone();
     for entry in asked.project.iter_mut().flat_map(|project| &mut project.lock).flat_map(|lock| &mut lock.toolkits) {
         entry.components.retain(|name| !names.contains(name));
-        let parts = Wishes::of_project(&unlocked, Some(entry)).for_installed_toolkit().in_release(&entry.version);
+        let parts =
+            ProfileSettings::of_project(&unlocked, Some(entry)).for_installed_toolkit().in_release(&entry.version);
         entry.archives.retain(|archive| parts.includes(&archive.component));
     }
 }

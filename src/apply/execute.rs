@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::compiler::{launcher, managed};
-use super::fetch::{self, Job};
-use super::{Installer, identity, prefix, reuse};
+use super::fetch::{self, Download};
+use super::{Installer, prefix, reuse, validate};
 use crate::host::libstdcxx;
 use crate::model::component::WHOLE;
 use crate::model::origin::Archive;
 use crate::model::package::Product;
 use crate::plan::{self, Action, Step};
-use crate::resolve::{Basis, Resolved, no_component};
+use crate::resolve::{Provenance, Resolved, no_component};
 use crate::selection::{self, Toolkit};
 use crate::store::draft::Draft;
 use crate::store::receipt::{self, Header};
@@ -22,37 +22,39 @@ impl Installer<'_> {
     pub(super) fn execute(&self, planned: &Step) -> Result<Option<Step>> {
         self.store().prepare()?;
         // Where a supplied file goes is known only once it has been read, and it is locked then.
-        let is_supplied = matches!(planned.resolved.basis, Basis::Supplied(_));
-        let _lock = if is_supplied { None } else { Some(self.store().lock_prefix(&planned.root)?) };
+        let is_from_file = matches!(planned.resolved.provenance, Provenance::LocalArchive(_));
+        let _lock = if is_from_file { None } else { Some(self.store().lock_prefix(&planned.root)?) };
         let inventory = self.inventory(std::slice::from_ref(&planned.resolved));
         let Some(mut step) = plan::step(&planned.resolved, &inventory) else { return Ok(None) };
         self.announce(&step)?;
 
         let mut draft = self.open_draft(&step)?;
-        let not_lent = reuse::take_loans(&mut draft, &step);
-        step.archives.extend(not_lent);
-        let jobs = self.jobs(&step.resolved, &step.archives)?;
-        self.fill(&mut draft, &step, &jobs)?;
-        match &step.resolved.basis {
-            Basis::Supplied(supplied) => step.root = self.publish_supplied(draft, &step, supplied)?,
+        let not_copied = reuse::copy_reused(&mut draft, &step);
+        step.archives.extend(not_copied);
+        let downloads = self.downloads(&step.resolved, &step.archives)?;
+        self.fill(&mut draft, &step, &downloads)?;
+        match &step.resolved.provenance {
+            Provenance::LocalArchive(local_archive) => {
+                step.root = self.publish_local_archive(draft, &step, local_archive)?
+            }
             _ => self.commit(draft, &step)?,
         }
         if !self.keep_downloads {
-            fetch::discard_downloads(self.store(), &jobs)?;
+            fetch::discard_downloads(self.store(), &downloads)?;
         }
         Ok(Some(step))
     }
 
-    pub(super) fn jobs(&self, resolved: &Resolved, archives: &[Archive]) -> Result<Vec<Job<'_>>> {
-        let job = |archive: &Archive| {
+    pub(super) fn downloads(&self, resolved: &Resolved, archives: &[Archive]) -> Result<Vec<Download<'_>>> {
+        let download = |archive: &Archive| {
             let source = self.resolver.sources.get(&archive.source)?;
-            let location = match &resolved.basis {
-                Basis::Supplied(supplied) => supplied.location.clone(),
+            let location = match &resolved.provenance {
+                Provenance::LocalArchive(local_archive) => local_archive.location.clone(),
                 _ => source.locate(archive)?,
             };
-            Ok(Job { archive: archive.clone(), source, location })
+            Ok(Download { archive: archive.clone(), source, location })
         };
-        archives.iter().map(job).collect()
+        archives.iter().map(download).collect()
     }
 
     fn open_draft(&self, step: &Step) -> Result<Draft<'_>> {
@@ -72,18 +74,20 @@ impl Installer<'_> {
         Ok(draft)
     }
 
-    fn fill(&self, draft: &mut Draft, step: &Step, jobs: &[Job]) -> Result<()> {
+    fn fill(&self, draft: &mut Draft, step: &Step, downloads: &[Download]) -> Result<()> {
         let offered_before = draft.receipt.header.offered.clone();
-        let fetched = fetch::fetch_into(draft, (self.store(), &self.resolver.sources.client), jobs, step);
-        fetched.map_err(|cause| match &step.resolved.basis {
-            Basis::Supplied(supplied) if cause.kind == Kind::Checksum && supplied.sha256.is_none() => {
+        let fetched = fetch::fetch_into(draft, (self.store(), &self.resolver.sources.client), downloads, step);
+        fetched.map_err(|cause| match &step.resolved.provenance {
+            Provenance::LocalArchive(local_archive)
+                if cause.kind == Kind::Checksum && local_archive.sha256.is_none() =>
+            {
                 cause.hint("download it again; if you changed the file on purpose, give its hash with --sha256")
             }
             _ => cause,
         })?;
         if step.resolved.package.product == Product::Toolkit {
             let in_archive = std::mem::replace(&mut draft.receipt.header.offered, offered_before);
-            if jobs.iter().any(|job| job.source.is_all_in_one())
+            if downloads.iter().any(|download| download.source.is_all_in_one())
                 && step.action != Action::Repair
                 && draft.has("bin/nvcc")
                 && let Some(name) =
@@ -101,8 +105,8 @@ impl Installer<'_> {
         if step.action == Action::Repair {
             return draft.commit();
         }
-        identity::require_true_name(&draft).map_err(|cause| match step.resolved.basis {
-            Basis::Lock => cause.hint(
+        validate::check_version(&draft).map_err(|cause| match step.resolved.provenance {
+            Provenance::Lock => cause.hint(
                 "nothing was installed; restore the lock from version control, or delete it and run `cudaup lock`",
             ),
             _ => cause.kind(Kind::Missing),
@@ -168,10 +172,10 @@ pub(super) fn finish(draft: &mut Draft, product: &Product) -> Result<()> {
 /// Records what the release offers, on whose word, and how much of it was asked for.
 /// `in_archive` is what the release turned out to have, where one archive holds it all.
 fn record_extent(header: &mut Header, step: &Step, in_archive: BTreeSet<String>) {
-    let Resolved { package, parts, basis, .. } = &step.resolved;
+    let Resolved { package, parts, provenance, .. } = &step.resolved;
     let original =
-        step.loans.iter().map(|loan| &loan.lender).find(|lender| Some(&lender.root) == step.resolved.copy.as_ref());
-    let is_locked = *basis == Basis::Lock;
+        step.reused.iter().map(|reuse| &reuse.from).find(|from| Some(&from.root) == step.resolved.copy.as_ref());
+    let is_locked = *provenance == Provenance::Lock;
     match step.action {
         Action::Repair => return,
         Action::Create => {
@@ -190,5 +194,5 @@ fn record_extent(header: &mut Header, step: &Step, in_archive: BTreeSet<String>)
     }
     // A lock can hide nothing in an archive that holds everything.
     let took_locks_word = is_locked && package.archives.iter().any(|archive| archive.component != WHOLE);
-    header.unconfirmed = (header.unconfirmed || took_locks_word) && *basis != Basis::ConfirmedReceipt;
+    header.unconfirmed = (header.unconfirmed || took_locks_word) && *provenance != Provenance::ConfirmedReceipt;
 }

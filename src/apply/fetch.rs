@@ -20,7 +20,7 @@ use crate::util::error::Result;
 use crate::util::{files, parallel};
 
 /// An archive and where it is.
-pub struct Job<'a> {
+pub struct Download<'a> {
     pub archive: Archive,
     pub source: &'a dyn Source,
     pub location: Location,
@@ -35,11 +35,11 @@ pub struct Downloader<'a> {
 }
 
 impl<'a> Downloader<'a> {
-    pub fn new((store, client): (&'a Store, &'a Client), scratch: &'a Path, jobs: &[Job]) -> Self {
-        let size = |job: &Job| job.archive.bounded_size();
+    pub fn new((store, client): (&'a Store, &'a Client), scratch: &'a Path, downloads: &[Download]) -> Self {
+        let size = |download: &Download| download.archive.bounded_size();
         let progress = Progress::new(
-            jobs.iter().filter(|job| job.location.is_remote()).map(size).sum(),
-            jobs.iter().map(size).sum(),
+            downloads.iter().filter(|download| download.location.is_remote()).map(size).sum(),
+            downloads.iter().map(size).sum(),
         );
         Self { store, client, progress, scratch }
     }
@@ -47,12 +47,12 @@ impl<'a> Downloader<'a> {
     /// Runs `consume` on the verified stream, keeping what arrives so that a later run can resume.
     pub fn stream<T>(
         &self,
-        job: &Job,
+        download: &Download,
         consume: impl FnMut(&mut (dyn BufRead + Send)) -> Result<T>,
     ) -> Result<Fetched<T>> {
-        let (archive, key) = (&job.archive, job.archive.download_key());
+        let (archive, key) = (&download.archive, download.archive.download_key());
         let mut lock = None;
-        if job.location.is_remote() && archive.has_checksum() {
+        if download.location.is_remote() && archive.has_checksum() {
             lock = Some(self.store.lock(&download_lock(key), archive.file_name())?);
         }
         let is_resumable = lock.is_some();
@@ -61,7 +61,7 @@ impl<'a> Downloader<'a> {
         let expected = Expected { sha256: archive.sha256.as_deref(), md5: archive.md5.as_deref(), size: archive.size };
         let fetch = Fetch {
             client: self.client,
-            location: &job.location,
+            location: &download.location,
             expected,
             partial: &partial,
             progress: &self.progress,
@@ -74,26 +74,26 @@ impl<'a> Downloader<'a> {
 }
 
 /// Fetches every job and merges it into `draft`.
-pub fn fetch_into(draft: &mut Draft, access: (&Store, &Client), jobs: &[Job], step: &Step) -> Result<()> {
+pub fn fetch_into(draft: &mut Draft, access: (&Store, &Client), downloads: &[Download], step: &Step) -> Result<()> {
     let (product, platform, parts) = (&step.resolved.package.product, draft.receipt.header.platform, step.parts());
-    let mut biggest_first: Vec<&Job> = jobs.iter().collect();
-    biggest_first.sort_by_key(|job| std::cmp::Reverse(job.archive.bounded_size()));
-    let (downloader, blobs) = (Downloader::new(access, draft.scratch(), jobs), &draft.blobs);
-    let unpacked = parallel::map(&biggest_first, |job| {
-        unpack(job, Unpacking { product, archive: &job.archive, platform }, &parts, &downloader, blobs)
+    let mut biggest_first: Vec<&Download> = downloads.iter().collect();
+    biggest_first.sort_by_key(|download| std::cmp::Reverse(download.archive.bounded_size()));
+    let (downloader, blobs) = (Downloader::new(access, draft.scratch(), downloads), &draft.blobs);
+    let unpacked = parallel::map(&biggest_first, |download| {
+        unpack(download, Unpacking { product, archive: &download.archive, platform }, &parts, &downloader, blobs)
     })?;
     drop(downloader);
     unpacked.into_iter().try_for_each(|unpacked| unpacked.merge_into(draft))
 }
 
 fn unpack<'a>(
-    job: &Job<'a>,
+    download: &Download<'a>,
     unpacking: Unpacking<'a>,
     parts: &Parts,
     downloader: &Downloader,
     blobs: &Blobs,
 ) -> Result<Unpacked<'a>> {
-    let source = job.source;
+    let source = download.source;
     let read = |keeps: &dyn Fn(&str) -> bool| {
         let take = |name: &str| {
             // `keeps` also notes what the archive offers, so it sees every name.
@@ -106,7 +106,7 @@ fn unpack<'a>(
                 Take::Skip
             }
         };
-        downloader.stream(job, |stream| archive::unpack(source.format(&job.archive), stream, blobs, &take))
+        downloader.stream(download, |stream| archive::unpack(source.format(&download.archive), stream, blobs, &take))
     };
 
     let offered = RefCell::new(BTreeSet::new());
@@ -122,9 +122,10 @@ fn unpack<'a>(
     let skipped = skipped_originals(&members);
     let spare = if skipped.is_empty() { Vec::new() } else { read(&|name| skipped.contains(name))?.value };
     resolve_hard_links(&mut members, &spare, blobs)?;
-    source.amend(&job.archive, &mut members);
+    source.amend(&download.archive, &mut members);
 
-    let archive = Archive { sha256: Some(fetched.sha256), size: Some(fetched.size), md5: None, ..job.archive.clone() };
+    let archive =
+        Archive { sha256: Some(fetched.sha256), size: Some(fetched.size), md5: None, ..download.archive.clone() };
     Ok(Unpacked { source, unpacking, archive, members, offered: offered.into_inner() })
 }
 
@@ -162,8 +163,12 @@ pub fn download_lock(key: &str) -> String {
 }
 
 /// Deletes the downloads behind a finished install, unless another process is reading them.
-pub fn discard_downloads(store: &Store, jobs: &[Job]) -> Result<()> {
-    for key in jobs.iter().map(|job| job.archive.download_key()).filter(|key| store.downloads().join(key).exists()) {
+pub fn discard_downloads(store: &Store, downloads: &[Download]) -> Result<()> {
+    for key in downloads
+        .iter()
+        .map(|download| download.archive.download_key())
+        .filter(|key| store.downloads().join(key).exists())
+    {
         if let Some(_unused) = store.try_lock(&download_lock(key))? {
             files::remove(&store.downloads().join(key))?;
         }

@@ -10,9 +10,9 @@ use crate::model::forward::{self, Node, Refusal};
 use crate::model::platform::Platform;
 use crate::model::version::Version;
 use crate::resolve::compat::{could_run, known_support};
-use crate::resolve::{Basis, Resolved};
-use crate::selection::Asked;
-use crate::store::nodes::NodeRecord;
+use crate::resolve::{Provenance, Resolved};
+use crate::selection::ToolkitRequest;
+use crate::store::compat_records::CompatRecord;
 use crate::util::error::{Error, Result, error};
 use crate::util::mode::Mode;
 use crate::util::ui;
@@ -23,18 +23,18 @@ use crate::util::vars::join_list;
 const REJECTIONS: [i32; 3] = [35, 803, 804];
 
 /// The search for one machine.
-struct Search<'a> {
+struct CompatSearch<'a> {
     installer: &'a Installer<'a>,
     machine: &'a Driver,
     node: Node<'a>,
-    record: NodeRecord,
+    record: CompatRecord,
     refusals: Vec<Refusal>,
     /// Why a package could not be looked at.
     trouble: Option<Error>,
 }
 
 impl Installer<'_> {
-    pub(super) fn forward_compat(&self, asked: &Asked, toolkit: &Version) -> Result<()> {
+    pub(super) fn forward_compat(&self, asked: &ToolkitRequest, toolkit: &Version) -> Result<()> {
         let (needed, setting) = (self.needed_cuda(asked, toolkit), self.compat_setting()?);
         let machines = self.machines(&needed)?;
         for machine in &machines {
@@ -43,8 +43,8 @@ impl Installer<'_> {
                 own_level(machine).fit(&needed) == Fit::TooOld && machine.level.fit(&needed) == Fit::TooOld;
             match machine.node() {
                 Some(node) if setting == ForwardCompat::Always || (is_too_old && setting == ForwardCompat::Auto) => {
-                    let record = NodeRecord::new(node, &needed, needed != toolkit.series() || !is_too_old);
-                    Search { installer: self, machine, node, record, refusals: Vec::new(), trouble: None }
+                    let record = CompatRecord::new(node, &needed, needed != toolkit.series() || !is_too_old);
+                    CompatSearch { installer: self, machine, node, record, refusals: Vec::new(), trouble: None }
                         .run(asked)?;
                 }
                 _ if is_too_old => {
@@ -61,20 +61,20 @@ impl Installer<'_> {
                 .into_iter()
                 .next()
                 .filter(|_| !self.resolver.flags.locked);
-            newest.map_or(Ok(None), |package| self.fetch_compat(&Resolved::whole(package, Basis::AnySource)))?;
+            newest.map_or(Ok(None), |package| self.fetch_compat(&Resolved::whole(package, Provenance::AnySource)))?;
         }
         Ok(())
     }
 
     /// Whether some machine needs a package, and no earlier search has settled the matter. It reads files only.
-    pub fn has_to_look_for_compat(&self, asked: &Asked, toolkit: &Version) -> Result<bool> {
+    pub fn has_to_look_for_compat(&self, asked: &ToolkitRequest, toolkit: &Version) -> Result<bool> {
         let (setting, own) = (self.compat_setting()?, Driver::from_files(&self.context.vars));
         let is_unsettled = |machine: &Driver| {
             let Some(node) = machine.node() else { return false };
             let needed = self.needed_cuda(asked, toolkit);
             let is_installed =
                 |name: &String| Compat::all(self.context).iter().any(|package| package.installed.name() == name);
-            let is_settled = |record: NodeRecord| {
+            let is_settled = |record: CompatRecord| {
                 !record.was_out_of_reach
                     && record.needed.major() >= needed.major()
                     && record.chosen.iter().all(is_installed)
@@ -102,7 +102,7 @@ impl Installer<'_> {
         Ok(self.context.settings.value(&keys::FORWARD_COMPAT)?.unwrap_or_default())
     }
 
-    fn needed_cuda(&self, asked: &Asked, toolkit: &Version) -> Version {
+    fn needed_cuda(&self, asked: &ToolkitRequest, toolkit: &Version) -> Version {
         forward_compat::needed(toolkit, &Environment::of(self.context).python(asked, Purpose::Command.into()))
     }
 
@@ -119,13 +119,13 @@ impl Installer<'_> {
 
     /// `None` in a dry run.
     fn fetch_compat(&self, package: &Resolved) -> Result<Option<Compat>> {
-        self.carry_out(|_| Ok(package.clone().into()))?;
+        self.resolve_and_install(|_| Ok(package.clone().into()))?;
         Ok(self.holder_of(package).and_then(Compat::of))
     }
 }
 
-impl Search<'_> {
-    fn run(mut self, asked: &Asked) -> Result<()> {
+impl CompatSearch<'_> {
+    fn run(mut self, asked: &ToolkitRequest) -> Result<()> {
         let (context, needed) = (self.installer.context, self.record.needed.clone());
         self.refusals.extend(forward::refusal_of_all(self.node, &needed));
         let found = if self.refusals.is_empty() { self.find(asked)? } else { None };
@@ -163,7 +163,7 @@ impl Search<'_> {
             self.record.chosen = self.record.chosen.take().or(kept).or(self.record.failed.keys().next_back().cloned());
         }
         self.record.outlasts_toolkits |= earlier.is_some_and(|earlier| earlier.outlasts_toolkits);
-        context.store.keep_node_record(node, &self.record)
+        context.store.write_compat_record(node, &self.record)
     }
 
     fn cause(&self) -> String {
@@ -178,7 +178,7 @@ impl Search<'_> {
     }
 
     /// Tries what is installed, then what the lock has, then the sources. Returns the CUDA of the one that serves.
-    fn find(&mut self, asked: &Asked) -> Result<Option<Version>> {
+    fn find(&mut self, asked: &ToolkitRequest) -> Result<Option<Version>> {
         let resolver = &self.installer.resolver;
         let installed = Compat::all(self.installer.context);
         if let Some(package) = installed.iter().find(|package| self.accepts(package)) {
@@ -196,7 +196,7 @@ impl Search<'_> {
         let (packages, failure) = resolver.compat_packages(Platform::host());
         self.trouble = self.trouble.take().or(failure.filter(|_| packages.is_empty()));
         self.first_of(
-            packages.into_iter().map(|package| Resolved::whole(package, Basis::AnySource)).collect(),
+            packages.into_iter().map(|package| Resolved::whole(package, Provenance::AnySource)).collect(),
             &mut seen,
         )
     }

@@ -10,7 +10,7 @@ use crate::model::component::WHOLE;
 use crate::model::origin::Archive;
 use crate::model::package::Product;
 use crate::source::Source;
-use crate::source::layout::{Place, Unpacking};
+use crate::source::layout::{Destination, Unpacking};
 use crate::store::draft::{Draft, node_of};
 use crate::store::receipt::Node;
 use crate::util::error::{Result, error};
@@ -62,8 +62,8 @@ impl Unpacked<'_> {
     }
 
     /// Sorted, so that the order within the archive settles nothing.
-    fn placed(&self) -> Vec<(Place, &Member)> {
-        let mut placed: Vec<(Place, &Member)> =
+    fn placed(&self) -> Vec<(Destination, &Member)> {
+        let mut placed: Vec<(Destination, &Member)> =
             self.members.iter().filter_map(|member| Some((self.place(&member.name)?, member))).collect();
         placed.sort_by(|a, b| a.1.name.cmp(&b.1.name));
         // A toolkit from before there were components comes in one piece.
@@ -73,7 +73,7 @@ impl Unpacked<'_> {
         placed
     }
 
-    fn place(&self, name: &str) -> Option<Place> {
+    fn place(&self, name: &str) -> Option<Destination> {
         self.source.place(&self.unpacking, name)
     }
 
@@ -139,7 +139,7 @@ impl Unpacked<'_> {
 }
 
 /// False if a component has put something else there, which then stays.
-fn put(draft: &mut Draft, place: &Place, member: &Member, node: Node) -> bool {
+fn put(draft: &mut Draft, place: &Destination, member: &Member, node: Node) -> bool {
     if let Some(entry) = draft.receipt.files.get_mut(&place.path) {
         if node == Node::Folder {
             return true;

@@ -6,12 +6,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Installer;
-use super::fetch::{self, Downloader, Job};
+use super::fetch::{self, Download, Downloader};
 use crate::model::package::Package;
 use crate::model::platform::Platform;
 use crate::project::lock::LockedToolkit;
 use crate::resolve::lock::{Aim, Locker};
-use crate::selection::Asked;
+use crate::selection::ToolkitRequest;
 use crate::source::Source;
 use crate::util::error::{Error, Result};
 use crate::util::{files, parallel, ui};
@@ -21,7 +21,7 @@ impl Installer<'_> {
     pub fn mirror(
         &self,
         folder: &Path,
-        all_asked: &[Asked],
+        all_asked: &[ToolkitRequest],
         platforms: &[Platform],
     ) -> Result<BTreeMap<&'static str, PathBuf>> {
         let mut packages = Vec::new();
@@ -54,13 +54,13 @@ impl Installer<'_> {
     }
 
     /// What `install` would take on each platform: the lock's release where there is one.
-    fn entries_to_mirror(&self, asked: &Asked, platforms: &[Platform]) -> Result<Vec<LockedToolkit>> {
+    fn entries_to_mirror(&self, asked: &ToolkitRequest, platforms: &[Platform]) -> Result<Vec<LockedToolkit>> {
         let lock = asked.project.as_ref().and_then(|project| project.lock.clone()).unwrap_or_default();
         let request = asked.locked().map_or(&asked.request, |locked| &locked.request).clone();
         self.resolver.require_locked_source_allowed(asked)?;
         let mut locker = Locker::new(&self.resolver, &lock, Aim::Mirror);
         locker.required = platforms.to_vec();
-        let mut entries = locker.entries(&Asked { request, ..asked.clone() })?;
+        let mut entries = locker.entries(&ToolkitRequest { request, ..asked.clone() })?;
         entries.retain(|entry| {
             platforms.iter().any(|platform| platform.for_cuda(entry.version.major()) == entry.platform)
         });
@@ -68,7 +68,7 @@ impl Installer<'_> {
     }
 
     fn packages_of(&self, entry: &LockedToolkit) -> Result<Vec<Package>> {
-        entry.packages().into_iter().map(|package| self.resolver.vetted(package, &entry.version, |_| true)).collect()
+        entry.packages().into_iter().map(|package| self.resolver.validated(package, &entry.version, |_| true)).collect()
     }
 
     fn copy_archives(&self, folder: &Path, packages: &[Package]) -> Result<()> {
@@ -82,25 +82,26 @@ impl Installer<'_> {
             })?;
             copies.insert(
                 folder_of(source, folder).join(&archive.path),
-                Job { archive: archive.clone(), source, location },
+                Download { archive: archive.clone(), source, location },
             );
         }
-        copies
-            .retain(|path, job| job.archive.sha256.is_none() || files::sha256_of_file(path).ok() != job.archive.sha256);
-        let (paths, jobs): (Vec<PathBuf>, Vec<Job>) = copies.into_iter().unzip();
-        let total = jobs.iter().map(|job| job.archive.bounded_size()).sum();
-        ui::say!("Copying {} archives ({}) to {}", jobs.len(), ui::size(total), folder.display());
-        if jobs.is_empty() {
+        copies.retain(|path, download| {
+            download.archive.sha256.is_none() || files::sha256_of_file(path).ok() != download.archive.sha256
+        });
+        let (paths, downloads): (Vec<PathBuf>, Vec<Download>) = copies.into_iter().unzip();
+        let total = downloads.iter().map(|download| download.archive.bounded_size()).sum();
+        ui::say!("Copying {} archives ({}) to {}", downloads.len(), ui::size(total), folder.display());
+        if downloads.is_empty() {
             return Ok(());
         }
 
         let store = self.store();
         store.prepare()?;
         let scratch = store.scratch()?;
-        let downloader = Downloader::new((store, &self.resolver.sources.client), scratch.path(), &jobs);
-        parallel::map(&paths.iter().zip(&jobs).collect::<Vec<_>>(), |(path, job)| {
-            copy(&downloader, job, path)?;
-            fetch::discard_downloads(store, std::slice::from_ref(job))
+        let downloader = Downloader::new((store, &self.resolver.sources.client), scratch.path(), &downloads);
+        parallel::map(&paths.iter().zip(&downloads).collect::<Vec<_>>(), |(path, download)| {
+            copy(&downloader, download, path)?;
+            fetch::discard_downloads(store, std::slice::from_ref(download))
         })?;
         Ok(())
     }
@@ -110,10 +111,10 @@ fn folder_of(source: &dyn Source, mirror: &Path) -> PathBuf {
     files::absolute(&mirror.join(source.mirror().map_or("", |(_, folder)| folder)))
 }
 
-fn copy(downloader: &Downloader, job: &Job, path: &Path) -> Result<()> {
+fn copy(downloader: &Downloader, download: &Download, path: &Path) -> Result<()> {
     let parent = path.parent().unwrap_or(path);
     files::create_public_dir(parent)?;
-    let copy = downloader.stream(job, |stream| {
+    let copy = downloader.stream(download, |stream| {
         let mut copy = tempfile::Builder::new().prefix(".cudaup-new-").tempfile_in(parent)?;
         std::io::copy(stream, &mut copy)?;
         copy.flush()?;

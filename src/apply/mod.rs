@@ -5,24 +5,24 @@ mod announce;
 mod borrow;
 pub mod compiler;
 mod components;
+mod dependents;
 mod execute;
 mod fetch;
 mod forward_compat;
+mod from_file;
 pub mod glibc_patch;
-mod identity;
+mod install;
 pub mod link;
 mod merge;
 pub mod mirror;
-pub mod own_copy;
 mod prefix;
 pub mod project;
-mod provide;
 pub mod prune;
 mod reuse;
+pub mod self_update;
 mod stubs;
-mod supplied;
 pub mod uninstall;
-mod users;
+mod validate;
 pub mod verify;
 
 use std::cell::RefCell;
@@ -34,7 +34,7 @@ use crate::selection::Context;
 use crate::store::{Installed, Store};
 use crate::util::error::{Error, Result};
 use crate::util::mode::Mode;
-pub use provide::Outcome;
+pub use install::Outcome;
 
 pub struct Installer<'a> {
     pub resolver: Resolver<'a>,
@@ -71,7 +71,7 @@ impl<'a> Installer<'a> {
 
     /// Brings the store to what `resolve` says. If a source's archives turn out to be absent or unusable,
     /// that source is ruled out and `resolve` runs again.
-    fn carry_out(&self, resolve: impl Fn(&Resolver) -> Result<Resolution>) -> Result<Resolution> {
+    fn resolve_and_install(&self, resolve: impl Fn(&Resolver) -> Result<Resolution>) -> Result<Resolution> {
         self.resolver.search.forget_failures();
         loop {
             let resolution = resolve(&self.resolver)?;

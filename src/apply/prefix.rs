@@ -7,7 +7,7 @@ use super::{glibc_patch, merge, stubs};
 use crate::host::compat_note;
 use crate::model::library::Library;
 use crate::model::platform::Platform;
-use crate::resolve::supplied::wrong_architecture;
+use crate::resolve::from_file::wrong_architecture;
 use crate::source::layout::DEBUGGER_DIR;
 use crate::store::draft::Draft;
 use crate::store::receipt::to_json;

@@ -7,29 +7,35 @@ use crate::model::library::{Library, LibraryRequest};
 use crate::model::version::{Request, Version};
 use crate::project::changes::Changes;
 use crate::project::{Project, pin};
+use crate::resolve::from_file::LocalArchive;
 use crate::resolve::lock::{Aim, Locker};
-use crate::resolve::supplied::Supplied;
-use crate::resolve::{Freshness, Needs};
-use crate::selection::{Asked, Selection};
+use crate::resolve::{Freshness, InstallRequest};
+use crate::selection::{Selection, ToolkitRequest};
 use crate::util::error::{Result, error};
 use crate::util::mode::Mode;
 use crate::util::ui;
 
 /// Where `use` gets the toolkit.
 #[derive(Clone, Copy)]
-pub enum Supply<'a> {
+pub enum InstallFrom<'a> {
     Sources,
-    File(&'a Supplied),
+    File(&'a LocalArchive),
     /// It only writes the pin.
     Nowhere,
 }
 
 impl Installer<'_> {
     /// Pins `asked.request`, which becomes a number if it is `latest`.
-    pub fn pin(&self, asked: &mut Asked, mut changes: Changes, supply: Supply) -> Result<Option<Outcome>> {
+    pub fn pin(
+        &self,
+        asked: &mut ToolkitRequest,
+        mut changes: Changes,
+        install_from: InstallFrom,
+    ) -> Result<Option<Outcome>> {
         let resolver = &self.resolver;
-        let supplied = if let Supply::File(supplied) = supply { Some(supplied) } else { None };
-        if asked.request == Request::Latest && supplied.is_none() {
+        let local_archive =
+            if let InstallFrom::File(local_archive) = install_from { Some(local_archive) } else { None };
+        if asked.request == Request::Latest && local_archive.is_none() {
             asked.request = Request::Version(resolver.latest(asked)?.series());
         }
         if matches!(asked.request, Request::Linked(_) | Request::System) {
@@ -39,18 +45,18 @@ impl Installer<'_> {
         if matches!(asked.request, Request::Linked(_)) || asked.request.nvcc_number_hint().is_some() {
             asked.clone().select(self.context)?;
         }
-        self.add_flags_to(&mut changes, supply);
+        self.add_flags_to(&mut changes, install_from);
         change_in_memory(asked, &changes);
 
         if resolver.flags.locked {
             resolver.check_lock(asked)?;
             resolver.require_locked_source_allowed(asked)?;
-        } else if supplied.is_none() {
+        } else if local_archive.is_none() {
             self.move_lock_to_pin(asked)?;
         }
         let mut outcome = None;
-        if !matches!(supply, Supply::Nowhere) && asked.request != Request::System {
-            outcome = Some(self.provide(&asked.clone().into(), supplied, Recheck::IfUnsettled)?);
+        if !matches!(install_from, InstallFrom::Nowhere) && asked.request != Request::System {
+            outcome = Some(self.install(&asked.clone().into(), local_archive, Recheck::IfUnsettled)?);
         }
         if let (Request::Latest, Some(outcome)) = (&asked.request, &outcome) {
             asked.request = Request::Version(outcome.version.series());
@@ -82,13 +88,13 @@ impl Installer<'_> {
     }
 
     /// Components are the project's. So is a profile that stands beside them, or that nothing is installed with.
-    fn add_flags_to(&self, changes: &mut Changes, supply: Supply) {
+    fn add_flags_to(&self, changes: &mut Changes, install_from: InstallFrom) {
         let flags = &self.resolver.flags;
         if flags.locked {
             return;
         }
         changes.added_components.extend(recordable(&flags.components));
-        if !flags.components.is_empty() || matches!(supply, Supply::Nowhere) {
+        if !flags.components.is_empty() || matches!(install_from, InstallFrom::Nowhere) {
             changes.profile = flags.profile.or(changes.profile);
         }
     }
@@ -99,48 +105,53 @@ impl Installer<'_> {
         &self,
         selection: Selection,
         requests: &[LibraryRequest],
-        supplied: Option<&Supplied>,
-    ) -> Result<Asked> {
+        local_archive: Option<&LocalArchive>,
+    ) -> Result<ToolkitRequest> {
         self.resolver.require_source_of_libraries()?;
         let cuda = selection.require_toolkit()?.version.clone();
-        let (mut needs, mut changes) = (Needs::from(selection.asked), Changes::default());
+        let (mut needs, mut changes) = (InstallRequest::from(selection.asked), Changes::default());
         for request in requests {
-            let version = match supplied {
-                Some(supplied) => {
-                    request.version.clone().or(self.add_supplied_library(supplied, request, &cuda, &mut needs)?)
+            let version = match local_archive {
+                Some(local_archive) => {
+                    request.version.clone().or(self.add_library_from_file(local_archive, request, &cuda, &mut needs)?)
                 }
-                None if self.says_enough(request, &cuda)? => request.version.clone(),
+                None if self.is_safe_to_record(request, &cuda)? => request.version.clone(),
                 None => Some(self.major_to_start_with(request, &cuda, &mut needs)?),
             };
             changes.added_libraries.push(LibraryRequest { version, ..*request });
         }
         change_in_memory(&mut needs.asked, &changes);
-        if needs.supplied_library.is_none() {
+        if needs.library_from_file.is_none() {
             self.add_to_lock(&mut needs.asked, &needs.newest_libraries)?;
         }
-        self.provide(&needs, None, Recheck::IfUnsettled)?;
+        self.install(&needs, None, Recheck::IfUnsettled)?;
         self.save(&mut needs.asked, &changes)?;
         Ok(needs.asked)
     }
 
     /// Returns its version, which a dry run does not learn.
-    fn add_supplied_library(
+    fn add_library_from_file(
         &self,
-        supplied: &Supplied,
+        local_archive: &LocalArchive,
         request: &LibraryRequest,
         cuda: &Version,
-        needs: &mut Needs,
+        needs: &mut InstallRequest,
     ) -> Result<Option<Version>> {
-        self.carry_out(|resolver| Ok(resolver.supplied_library(supplied, request, cuda)?.into()))?;
+        self.resolve_and_install(|resolver| Ok(resolver.library_from_file(local_archive, request, cuda)?.into()))?;
         let installed = self.last_created()?;
         if installed.is_none() {
-            needs.supplied_library = Some(request.library);
+            needs.library_from_file = Some(request.library);
         }
         Ok(installed.map(|installed| installed.header.version))
     }
 
     /// What another project happened to install is no reason to start with an old version.
-    fn major_to_start_with(&self, request: &LibraryRequest, cuda: &Version, needs: &mut Needs) -> Result<Version> {
+    fn major_to_start_with(
+        &self,
+        request: &LibraryRequest,
+        cuda: &Version,
+        needs: &mut InstallRequest,
+    ) -> Result<Version> {
         let mut freshness = Freshness::Installed;
         if !self.context.settings.is_offline()? {
             freshness = Freshness::Newest;
@@ -150,7 +161,7 @@ impl Installer<'_> {
     }
 
     /// Whether the hardware runs every build that a request's version allows, or the user has named a series.
-    fn says_enough(&self, request: &LibraryRequest, cuda: &Version) -> Result<bool> {
+    fn is_safe_to_record(&self, request: &LibraryRequest, cuda: &Version) -> Result<bool> {
         let Some(named) = &request.version else { return Ok(false) };
         Ok(named.parts().len() > 1
             || self.resolver.runs_here(request.library, &Version::new(&[named.major(), u32::MAX]), cuda)?)
@@ -161,11 +172,11 @@ impl Installer<'_> {
     fn version_to_record(&self, request: &LibraryRequest, found: &Version, cuda: &Version) -> Result<Version> {
         let major = Version::new(&[found.major()]);
         let is_enough = found.major() > 0
-            && self.says_enough(&LibraryRequest { version: Some(major.clone()), ..*request }, cuda)?;
+            && self.is_safe_to_record(&LibraryRequest { version: Some(major.clone()), ..*request }, cuda)?;
         Ok(if is_enough { major } else { found.series() })
     }
 
-    pub fn remove_libraries(&self, mut asked: Asked, libraries: &[Library]) -> Result<()> {
+    pub fn remove_libraries(&self, mut asked: ToolkitRequest, libraries: &[Library]) -> Result<()> {
         let path = self.context.require_project()?.manifest_path();
         let is_listed = |library: &Library| asked.libraries().iter().any(|request| request.library == *library);
         if let Some(absent) = libraries.iter().find(|library| !is_listed(library)) {
@@ -184,7 +195,7 @@ impl Installer<'_> {
     }
 
     /// A lock that has only the former pin follows the new one. In a matrix, the new one joins the others.
-    fn move_lock_to_pin(&self, asked: &mut Asked) -> Result<()> {
+    fn move_lock_to_pin(&self, asked: &mut ToolkitRequest) -> Result<()> {
         let Some((project, previous)) =
             asked.project.as_ref().and_then(|project| Some((project, project.lock.as_ref()?)))
         else {
@@ -208,7 +219,7 @@ impl Installer<'_> {
     }
 
     /// Brings each entry of an existing lock up to what the project now asks for.
-    pub(super) fn add_to_lock(&self, asked: &mut Asked, newest_libraries: &[Library]) -> Result<()> {
+    pub(super) fn add_to_lock(&self, asked: &mut ToolkitRequest, newest_libraries: &[Library]) -> Result<()> {
         let Some(previous) = asked.project.as_ref().and_then(|project| project.lock.as_ref()) else { return Ok(()) };
         let mut locker = Locker::new(&self.resolver, previous, Aim::Add);
         locker.newest_libraries = newest_libraries.to_vec();
@@ -219,12 +230,12 @@ impl Installer<'_> {
         Ok(())
     }
 
-    pub(super) fn save(&self, asked: &mut Asked, changes: &Changes) -> Result<()> {
+    pub(super) fn save(&self, asked: &mut ToolkitRequest, changes: &Changes) -> Result<()> {
         asked.project.iter().try_for_each(Project::require_unchanged)?;
         self.write_files(asked, changes)
     }
 
-    fn write_files(&self, asked: &mut Asked, changes: &Changes) -> Result<()> {
+    fn write_files(&self, asked: &mut ToolkitRequest, changes: &Changes) -> Result<()> {
         let (Mode::Real, Some(project)) = (self.mode, &mut asked.project) else { return Ok(()) };
         if changes.write(project)? {
             ui::say!("{} {}", changes.summary(), project.manifest_path().display());
@@ -233,7 +244,7 @@ impl Installer<'_> {
     }
 }
 
-pub(super) fn change_in_memory(asked: &mut Asked, changes: &Changes) {
+pub(super) fn change_in_memory(asked: &mut ToolkitRequest, changes: &Changes) {
     if let Some(project) = &mut asked.project {
         changes.apply_to(&mut project.manifest);
     }

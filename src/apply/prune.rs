@@ -7,8 +7,8 @@ use crate::config::{ForwardCompat, keys};
 use crate::environment::host_compiler::OutsideChoice;
 use crate::model::compat::{DriverLevel, Fit};
 use crate::selection::{self, Context};
-use crate::store::nodes::NodeRecord;
-use crate::store::{Installed, SHELVES, Shelf, Store, borrowed, removal};
+use crate::store::compat_records::CompatRecord;
+use crate::store::{Installed, PACKAGE_KINDS, PackageKind, Store, borrowed, removal};
 use crate::util::error::Result;
 use crate::util::mode::Mode;
 use crate::util::{files, ui};
@@ -31,7 +31,7 @@ pub fn prune(context: &Context, mode: Mode) -> Result<Vec<Removed>> {
     pruner.downloads()?;
     pruner.borrowings()?;
     for (unused, kind) in [(unused_compilers(context), "compiler"), (unused_compat(context), "forward-compat")] {
-        unused.iter().for_each(|prefix| super::users::name_users_of(context, &prefix.root));
+        unused.iter().for_each(|prefix| super::dependents::name_users_of(context, &prefix.root));
         pruner.prefixes(&unused, kind)?;
     }
     Ok(pruner.removed)
@@ -45,7 +45,7 @@ impl Pruner<'_> {
                 self.remove(&folder, "leftover", files::remove)?;
             }
         }
-        let roots = SHELVES.into_iter().flat_map(|shelf| files::children(&store.shelf(shelf)));
+        let roots = PACKAGE_KINDS.into_iter().flat_map(|kind| files::children(&store.folder_of(kind)));
         for root in roots.filter(|root| removal::is_half_removed(root)) {
             let _lock = store.lock_prefix(&root)?;
             // Whoever held the lock may have finished the job.
@@ -97,7 +97,7 @@ impl Pruner<'_> {
 fn unused_compilers(context: &Context) -> Vec<Installed> {
     let store = &context.store;
     // A receipt that cannot be read may name any compiler.
-    let Ok(toolkits) = store.contents(Shelf::Toolkits).collect::<Result<Vec<_>>>() else { return Vec::new() };
+    let Ok(toolkits) = store.contents(PackageKind::Toolkits).collect::<Result<Vec<_>>>() else { return Vec::new() };
     let mut choices: Vec<_> = toolkits.into_iter().filter_map(|toolkit| toolkit.header.host_compiler).collect();
     let known = selection::all(context);
     for record in files::children(&OutsideChoice::folder(store)).iter().filter_map(|path| OutsideChoice::read(path)) {
@@ -107,19 +107,19 @@ fn unused_compilers(context: &Context) -> Vec<Installed> {
     }
     let is_used =
         |compiler: &Installed| choices.iter().any(|choice| choice.path.iter().any(|part| part == compiler.name()));
-    store.contents(Shelf::Compilers).flatten().filter(|compiler| !is_used(compiler)).collect()
+    store.contents(PackageKind::Compilers).flatten().filter(|compiler| !is_used(compiler)).collect()
 }
 
 /// Those that no kind of machine has chosen for anything that is still there, whichever machine this is.
 fn unused_compat(context: &Context) -> Vec<Installed> {
     let toolkits = selection::all(context);
-    let is_current = |record: &NodeRecord| {
+    let is_current = |record: &CompatRecord| {
         let level = DriverLevel { version: Some(record.driver.clone()), reported_cuda: None };
         toolkits.iter().any(|toolkit| record.outlasts_toolkits || level.fit(&toolkit.version) == Fit::TooOld)
     };
     let records = context.store.node_records().into_iter().map(|(_, record)| record);
     let chosen: Vec<String> = records.filter(is_current).filter_map(|record| record.chosen).collect();
     let is_forced = matches!(context.settings.value(&keys::FORWARD_COMPAT), Ok(Some(ForwardCompat::Always)));
-    let packages = context.store.contents(Shelf::Compat).flatten();
+    let packages = context.store.contents(PackageKind::Compat).flatten();
     packages.filter(|package| !is_forced && !chosen.iter().any(|name| name == package.name())).collect()
 }

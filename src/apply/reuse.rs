@@ -8,43 +8,43 @@ use crate::archive::blobs::Blob;
 use crate::model::origin::Archive;
 use crate::plan::{Step, archives_with};
 use crate::store::Installed;
+use crate::store::dedup::{WORTH_SHARING, is_worth_linking, share_storage};
 use crate::store::draft::Draft;
 use crate::store::receipt::{Node, Receipt};
-use crate::store::twins::{WORTH_SHARING, is_worth_linking, share_storage};
 use crate::util::files;
 
 /// Returns the archives that have to be fetched after all, because a lender's copy is damaged or has gone.
-pub fn take_loans(draft: &mut Draft, step: &Step) -> Vec<Archive> {
-    let mut not_lent = Vec::new();
-    for loan in &step.loans {
-        let component = BTreeSet::from([loan.component.clone()]);
-        let receipt = loan.lender.receipt().ok();
+pub fn copy_reused(draft: &mut Draft, step: &Step) -> Vec<Archive> {
+    let mut not_copied = Vec::new();
+    for reuse in &step.reused {
+        let component = BTreeSet::from([reuse.component.clone()]);
+        let receipt = reuse.from.receipt().ok();
         let lenders_archives =
             receipt.as_ref().map(|receipt| archives_with(&component, &receipt.archives)).unwrap_or_default();
-        if receipt.is_some_and(|receipt| take_component(draft, &loan.lender, &receipt, &loan.component).is_some()) {
+        if receipt.is_some_and(|receipt| take_component(draft, &reuse.from, &receipt, &reuse.component).is_some()) {
             draft.receipt.archives.extend(lenders_archives);
             continue;
         }
         let own_archives = archives_with(&component, &step.resolved.package.archives);
         for archive in if own_archives.is_empty() { lenders_archives } else { own_archives } {
-            if !step.archives.contains(&archive) && !not_lent.contains(&archive) {
-                not_lent.push(archive);
+            if !step.archives.contains(&archive) && !not_copied.contains(&archive) {
+                not_copied.push(archive);
             }
         }
     }
-    not_lent
+    not_copied
 }
 
 /// `None`, with the draft unchanged, if the lender's copy is damaged, goes away, or clashes with the draft.
-fn take_component(draft: &mut Draft, lender: &Installed, receipt: &Receipt, component: &str) -> Option<()> {
+fn take_component(draft: &mut Draft, from: &Installed, receipt: &Receipt, component: &str) -> Option<()> {
     let mut taken = Vec::new();
     for (name, entry) in receipt.files.iter().filter(|(_, entry)| entry.components.contains(component)) {
-        let source = lender.root.join(name);
+        let source = from.root.join(name);
         // The lender's launcher is for its own host compiler.
         let name = if name == REAL_NVCC { "bin/nvcc" } else { name };
         let blob = match (draft.receipt.files.get(name), &entry.node) {
             (Some(ours), node) if ours.node != *node => return None,
-            (None, Node::File { .. }) => Some(copy(draft, &source, &entry.node, lender)?),
+            (None, Node::File { .. }) => Some(copy(draft, &source, &entry.node, from)?),
             _ => None,
         };
         taken.push((name, &entry.node, blob));
@@ -63,14 +63,14 @@ fn take_component(draft: &mut Draft, lender: &Installed, receipt: &Receipt, comp
 }
 
 /// A blob with the content of `source`, if that is what `node` says.
-fn copy(draft: &Draft, source: &Path, node: &Node, lender: &Installed) -> Option<Blob> {
+fn copy(draft: &Draft, source: &Path, node: &Node, from: &Installed) -> Option<Blob> {
     let Node::File { sha256, size, executable } = node.clone() else { return None };
     let path = draft.blobs.unused_path();
-    if (lender.shared || source.is_symlink()) && is_worth_linking(files::name(source), size) {
+    if (from.shared || source.is_symlink()) && is_worth_linking(files::name(source), size) {
         let is_linked = node.fault(source).is_none() && std::os::unix::fs::symlink(files::real(source), &path).is_ok();
         return is_linked.then_some(Blob { path, sha256, size, executable });
     }
-    if size >= WORTH_SHARING && !lender.shared && !source.is_symlink() && share_storage(source, &path, executable) {
+    if size >= WORTH_SHARING && !from.shared && !source.is_symlink() && share_storage(source, &path, executable) {
         return node.fault(&path).is_none().then_some(Blob { path, sha256, size, executable });
     }
     draft

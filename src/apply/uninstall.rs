@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::users::name_users_of;
+use super::dependents::name_users_of;
 use crate::config::{self, keys};
 use crate::model::library::LibraryRequest;
 use crate::model::version::{Request, Version};
 use crate::selection::{self, Context};
-use crate::store::{Installed, Shelf, Store, receipt};
+use crate::store::{Installed, PackageKind, Store, receipt};
 use crate::util::error::{Error, Result, error};
 use crate::util::mode::Mode;
 use crate::util::{files, text, ui};
@@ -92,7 +92,7 @@ fn find(context: &Context, typed: &str) -> Result<Vec<Target>> {
         return Err(error!("{} is a host compiler, which toolkits share", text::excerpt(typed))
             .hint("`cudaup prune` removes those that no toolkit uses"));
     }
-    Ok(vec![Target::Prefix(toolkit(store, &context.understood(typed.parse()?))?)])
+    Ok(vec![Target::Prefix(toolkit(store, &context.normalize_request(typed.parse()?))?)])
 }
 
 /// By the folder's name, so that a toolkit whose receipt is damaged can still go.
@@ -108,7 +108,8 @@ fn toolkit(store: &Store, request: &Request) -> Result<PathBuf> {
         let is_admitted = Version::leading(files::name(root)).is_some_and(|version| request.admits(&version));
         is_admitted && root.join(receipt::FILE).exists() && is_that_copy
     };
-    let mut roots: Vec<PathBuf> = files::children(&store.shelf(Shelf::Toolkits)).into_iter().filter(fits).collect();
+    let mut roots: Vec<PathBuf> =
+        files::children(&store.folder_of(PackageKind::Toolkits)).into_iter().filter(fits).collect();
     if let Some(exact) = roots.iter().find(|root| files::name(root) == request.to_string()) {
         roots = vec![exact.clone()];
     }
@@ -130,7 +131,7 @@ fn library_builds(store: &Store, request: &LibraryRequest, typed: &str) -> Resul
             && request.admits(&installed.header.version)
             && installed.fits_host()
     };
-    let mut builds: Vec<Installed> = store.contents(Shelf::Libraries).flatten().filter(fits).collect();
+    let mut builds: Vec<Installed> = store.contents(PackageKind::Libraries).flatten().filter(fits).collect();
     builds.sort_by_key(|build| std::cmp::Reverse((build.header.version.clone(), build.header.cuda.clone())));
     let versions: BTreeSet<String> =
         builds.iter().map(|build| format!("{}@{}", build.header.product, build.header.version)).collect();

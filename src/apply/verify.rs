@@ -1,6 +1,6 @@
 //! Checks a prefix against its receipt and its name, and repairs it.
 
-use super::{Installer, identity};
+use super::{Installer, validate};
 use crate::store::Installed;
 use crate::util::error::Result;
 
@@ -25,7 +25,7 @@ pub fn verify(installed: &Installed) -> Result<Report> {
         damaged = damaged_files(installed)?;
     }
     // Damaged files are no evidence of anything else.
-    let mislabel = if damaged.is_empty() { identity::mislabel(installed)? } else { None };
+    let mislabel = if damaged.is_empty() { validate::mislabel(installed)? } else { None };
     Ok(Report { damaged, mislabel })
 }
 
@@ -37,7 +37,7 @@ impl Installer<'_> {
             return Ok(report);
         }
         let names: Vec<String> = report.damaged.into_iter().map(|(name, _)| name).collect();
-        self.carry_out(|resolver| Ok(resolver.repair(installed, &names)?.into()))?;
+        self.resolve_and_install(|resolver| Ok(resolver.repair(installed, &names)?.into()))?;
         verify(installed)
     }
 }

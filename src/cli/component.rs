@@ -10,7 +10,7 @@ use crate::apply::Installer;
 use crate::environment::Environment;
 use crate::model::component;
 use crate::resolve::Flags;
-use crate::selection::{Asked, Context, Selection};
+use crate::selection::{Context, Selection, ToolkitRequest};
 use crate::store::Installed;
 use crate::store::receipt::Header;
 use crate::util::error::{Error, Result, error};
@@ -106,7 +106,7 @@ fn parsed(names: &[String]) -> Result<Vec<String>> {
 }
 
 /// The project here, unless `--toolkit` names another toolkit than its own.
-fn project_of(context: &Context, selection: &Selection) -> Option<Asked> {
+fn project_of(context: &Context, selection: &Selection) -> Option<ToolkitRequest> {
     let own = Environment::of(context).select(None).ok()?;
     let is_projects = own.asked.project.is_some() && own.toolkit?.root == selection.toolkit.as_ref()?.root;
     is_projects.then_some(own.asked)

@@ -6,7 +6,7 @@ use crate::config;
 use crate::config::keys;
 use crate::environment::Environment;
 use crate::selection::Context;
-use crate::selection::{Asked, Reason};
+use crate::selection::{Reason, ToolkitRequest};
 use crate::util::error::Result;
 use crate::util::ui;
 
@@ -26,7 +26,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let default = match super::request(context, args.version.as_ref())? {
         Some(request) => {
             let selection =
-                Asked { request: request.clone(), reason: Reason::Argument, project: None }.select(context)?;
+                ToolkitRequest { request: request.clone(), reason: Reason::Argument, project: None }.select(context)?;
             config::set(&context.settings.file, &keys::DEFAULT.any, &request.to_string())?;
             let now = selection.toolkit.map(|toolkit| format!(" ({})", toolkit.root.display())).unwrap_or_default();
             context.store.prepare()?;
@@ -49,12 +49,14 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             default
         }
     };
-    let rival = default.as_ref().and_then(|_| Environment::of(context).rival());
-    if let Some(rival) = &rival {
-        ui::say!("In this shell it yields to {rival}");
+    let external = default.as_ref().and_then(|_| Environment::of(context).external());
+    if let Some(external) = &external {
+        ui::say!("In this shell it yields to {external}");
     }
     if args.json {
-        ui::print_json(&json!({"default": default, "yields_to": rival.map(|rival| super::json_path(&rival.root))}))?;
+        ui::print_json(
+            &json!({"default": default, "yields_to": external.map(|external| super::json_path(&external.root))}),
+        )?;
     }
     Ok(())
 }

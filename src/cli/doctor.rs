@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::flags::HardwareFlags;
 use super::views;
+use crate::diagnose::facts::{APPLY, Facts};
 use crate::diagnose::log::{self, Explanation, Log};
-use crate::diagnose::machine::{APPLY, Machine};
-use crate::diagnose::{self, Finding, Severity, checks, folding, stack};
+use crate::diagnose::{self, Finding, Severity, checks, root_cause, stack};
 use crate::environment::{Environment, Purpose};
 use crate::selection::Context;
 use crate::util::error::{Error, Result, error};
@@ -38,7 +38,7 @@ pub struct Args {
 }
 
 struct Report<'a> {
-    machine: Machine<'a>,
+    facts: Facts<'a>,
     /// Those that explain the log come first.
     findings: Vec<Finding>,
     explanation: Option<Explanation>,
@@ -50,7 +50,7 @@ pub fn run(mut vars: Vars, args: &Args) -> Result<()> {
     loop {
         let (context, broken) = load(vars.clone(), args)?;
         let report = Report::of(&context, broken, log.as_ref().zip(args.log.as_deref()))?;
-        let pinned = report.machine.pinned_folder();
+        let pinned = report.facts.pinned_folder();
         // Only the user starts a project, since its pin rules every folder below it.
         let is_due = |finding: &&Finding| {
             let may_apply = finding.own_commands().is_some() && (pinned.is_some() || !finding.pins());
@@ -133,21 +133,21 @@ fn after_eval(vars: &Vars) -> Vars {
 
 impl<'a> Report<'a> {
     fn of(context: &'a Context, broken: Option<Finding>, log: Option<(&Log, &Path)>) -> Result<Self> {
-        let (machine, mut findings) = diagnose::examine(context, context.stand_in_machine()?);
+        let (facts, mut findings) = diagnose::examine(context, context.stand_in_machine()?);
         findings.splice(0..0, broken);
         let explanation = log.map(|(log, path)| {
-            let mut explanation = log.explain(&machine, &findings);
+            let mut explanation = log.explain(&facts, &findings);
             explanation.findings.extend(explanation.lines.is_empty().then(|| log::unknown(path)));
             explanation
         });
         let leading = explanation.as_ref().map(|explanation| explanation.findings.clone()).unwrap_or_default();
         findings.retain(|finding| !leading.iter().any(|leader| leader.is_same_fault(finding)));
         findings.splice(0..0, leading);
-        Ok(Self { machine, findings, explanation })
+        Ok(Self { facts, findings, explanation })
     }
 
     fn print_json(&self, applied: Option<&[String]>) -> Result<()> {
-        let mut report = json!({"stack": stack::as_json(&self.machine), "findings": self.findings});
+        let mut report = json!({"stack": stack::as_json(&self.facts), "findings": self.findings});
         if let Some(explanation) = &self.explanation {
             report["log"] =
                 explanation.lines.iter().map(|(line, causes)| json!({"line": line, "causes": causes})).collect();
@@ -160,7 +160,7 @@ impl<'a> Report<'a> {
     }
 
     fn print(&self) -> Result<()> {
-        ui::print_table(&stack::rows(&self.machine))?;
+        ui::print_table(&stack::rows(&self.facts))?;
         if let Some(explanation) = &self.explanation {
             for (line, causes) in &explanation.lines {
                 let verdict = match (causes.join(", "), explanation.by_stage) {
@@ -173,11 +173,12 @@ impl<'a> Report<'a> {
                 ui::out!("\nIn the log: {}\n  {verdict}", ui::printable(line))?;
             }
         }
-        for group in folding::groups(&self.findings) {
+        for group in root_cause::groups(&self.findings) {
             ui::out!("\n{}", views::finding_with_symptoms(group, &std::io::stdout()))?;
         }
         let worst = |group: &[Finding]| group.iter().map(|finding| finding.severity).min();
-        let count = |severity| folding::groups(&self.findings).filter(|group| worst(group) == Some(severity)).count();
+        let count =
+            |severity| root_cause::groups(&self.findings).filter(|group| worst(group) == Some(severity)).count();
         let is_unexplained = self.explanation.as_ref().is_some_and(|explanation| !explanation.has_cause());
         match (count(Severity::Error), count(Severity::Warning)) {
             (0, 0) if self.explanation.is_none() => ui::out!("\nNo fault found."),

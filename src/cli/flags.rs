@@ -10,7 +10,7 @@ use crate::config::keys;
 use crate::model::component::{self, Profile};
 use crate::model::origin::SourceName;
 use crate::resolve::Flags;
-use crate::resolve::supplied::Supplied;
+use crate::resolve::from_file::LocalArchive;
 use crate::selection::Context;
 use crate::shell::{self, SHELLS, Shell};
 use crate::source::{self, SOURCES};
@@ -166,7 +166,7 @@ impl InstallFlags {
         Ok(installer)
     }
 
-    pub fn supplied(&self) -> Result<Option<Supplied>> {
-        self.from.as_ref().map(|from| Supplied::new(from, self.sha256.as_deref())).transpose()
+    pub fn local_archive(&self) -> Result<Option<LocalArchive>> {
+        self.from.as_ref().map(|from| LocalArchive::new(from, self.sha256.as_deref())).transpose()
     }
 }

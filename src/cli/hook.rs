@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::time::SystemTime;
 
-use crate::environment::calm::Calm;
 use crate::environment::state::{self, State};
+use crate::environment::watch_list::WatchList;
 use crate::environment::{Environment, Refresh};
 use crate::project::{self, Project};
 use crate::selection::Context;
@@ -12,7 +12,7 @@ use crate::shell::{self, Language, Shell};
 use crate::store::shims;
 use crate::util::error::{Error, Result};
 use crate::util::vars::Vars;
-use crate::util::{private, ui};
+use crate::util::{runtime_dir, ui};
 
 /// The hidden command that prints what has to change in the calling shell.
 pub const REFRESH: &str = "hook-refresh";
@@ -60,14 +60,14 @@ pub fn refresh(mut vars: Vars, arguments: &[OsString]) -> Result<()> {
     // The check reads the project twice more, and a long file that is faulty has no digest to make that cheap.
     let is_costly = complaint.is_some() && has_long_project_file();
     if !argument(1).is_empty() && !is_costly {
-        code.extend(calm_check(language, &new, refresh, started).unwrap_or_default());
+        code.extend(watch_list_check(language, &new, refresh, started).unwrap_or_default());
     }
     ui::print(code)
 }
 
 /// The argument is the shell.
 pub fn refresh_driver(vars: Vars, arguments: &[OsString]) -> Result<()> {
-    let context = Context::load(vars)?.hurried();
+    let context = Context::load(vars)?.with_cached_lock();
     let environment = Environment::of(&context);
     let new = environment.with_this_nodes_driver(&environment.select_for_tools()?)?;
     let language = shell::language_of(arguments.first().and_then(|name| name.to_str()).unwrap_or_default());
@@ -83,7 +83,7 @@ fn has_long_project_file() -> bool {
 
 fn next_vars(vars: &Vars, refresh: Refresh) -> (Vars, Option<Error>) {
     match Context::load(vars.clone()) {
-        Ok(context) => Environment::of(&context.hurried()).for_shell(refresh),
+        Ok(context) => Environment::of(&context.with_cached_lock()).for_shell(refresh),
         Err(cause) => {
             let mut new = State::read(vars).undo(vars, &[]);
             State::for_complaint(&cause.message).write(&mut new);
@@ -93,10 +93,10 @@ fn next_vars(vars: &Vars, refresh: Refresh) -> (Vars, Option<Error>) {
 }
 
 /// `None` unless another refresh would leave `vars` as they are.
-fn calm_check(language: &dyn Language, vars: &Vars, refresh: Refresh, started: SystemTime) -> Option<Vec<u8>> {
-    let folder = private::folder(vars)?;
+fn watch_list_check(language: &dyn Language, vars: &Vars, refresh: Refresh, started: SystemTime) -> Option<Vec<u8>> {
+    let folder = runtime_dir::folder(vars)?;
     if refresh == Refresh::First {
-        private::sweep(&folder);
+        runtime_dir::sweep(&folder);
     }
     let ((again, _), mut names) = Vars::read_by(|| next_vars(vars, Refresh::Later));
     if again != *vars {
@@ -104,6 +104,6 @@ fn calm_check(language: &dyn Language, vars: &Vars, refresh: Refresh, started: S
     }
     // The library that finds the settings reads these itself.
     names.extend(["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"].map(Into::into));
-    let context = Context::load(vars.clone()).ok()?.hurried();
-    language.calm_check(&Calm::of(&Environment::of(&context), names, started)?, &folder)
+    let context = Context::load(vars.clone()).ok()?.with_cached_lock();
+    language.watch_list_check(&WatchList::of(&Environment::of(&context), names, started)?, &folder)
 }

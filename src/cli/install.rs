@@ -7,9 +7,9 @@ use super::{requests, views};
 use crate::apply::compiler::Recheck;
 use crate::environment::Environment;
 use crate::model::version::Request;
-use crate::resolve::supplied::Supplied;
-use crate::resolve::{Freshness, Needs};
-use crate::selection::{self, Asked, Context, Reason};
+use crate::resolve::from_file::LocalArchive;
+use crate::resolve::{Freshness, InstallRequest};
+use crate::selection::{self, Context, Reason, ToolkitRequest};
 use crate::util::error::{Kind, Result, error};
 use crate::util::ui;
 
@@ -24,10 +24,10 @@ pub struct Args {
 
 pub fn run(mut context: Context, args: &Args) -> Result<()> {
     args.flags.apply(&mut context)?;
-    context.warn_of_idle_files();
-    let (installer, supplied) = (args.flags.installer(&context)?, args.flags.supplied()?);
+    context.warn_of_ignored_files();
+    let (installer, local_archive) = (args.flags.installer(&context)?, args.flags.local_archive()?);
     let mut reports = Vec::new();
-    for asked in all_asked(&Environment::of(&context), &requests(&context, &args.versions)?, supplied.as_ref())? {
+    for asked in all_asked(&Environment::of(&context), &requests(&context, &args.versions)?, local_archive.as_ref())? {
         if asked.request == Request::System {
             installer.resolver.refuse_parts_of(&asked.request)?;
             ui::say!("`system` is this machine's own toolkit, so there is nothing to install");
@@ -37,7 +37,8 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         // A pin is content with what is there. Naming a version asks for its newest release.
         let toolkit = if asked.reason == Reason::Argument { Freshness::Newest } else { Freshness::Installed };
         let (steps_before, request) = (installer.steps_taken(), asked.request.clone());
-        let outcome = installer.provide(&Needs { toolkit, ..asked.into() }, supplied.as_ref(), Recheck::Always)?;
+        let outcome =
+            installer.install(&InstallRequest { toolkit, ..asked.into() }, local_archive.as_ref(), Recheck::Always)?;
         if let Some(toolkit) = &outcome.toolkit
             && installer.steps_taken() == steps_before
         {
@@ -62,13 +63,18 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn all_asked(environment: &Environment, requests: &[Request], supplied: Option<&Supplied>) -> Result<Vec<Asked>> {
-    if supplied.is_some() && requests.len() > 1 {
+fn all_asked(
+    environment: &Environment,
+    requests: &[Request],
+    local_archive: Option<&LocalArchive>,
+) -> Result<Vec<ToolkitRequest>> {
+    if local_archive.is_some() && requests.len() > 1 {
         return Err(error!("--from installs one toolkit").kind(Kind::Usage).hint("name at most one version"));
     }
     if !requests.is_empty() {
         return requests.iter().map(|request| environment.asked(Some(request))).collect();
     }
-    let asked = if supplied.is_some() { environment.asked(Some(&Request::Latest))? } else { environment.pinned()? };
+    let asked =
+        if local_archive.is_some() { environment.asked(Some(&Request::Latest))? } else { environment.pinned()? };
     Ok(vec![asked])
 }

@@ -10,8 +10,8 @@ use crate::apply::Installer;
 use crate::environment::Environment;
 use crate::model::library::{Library, LibraryRequest};
 use crate::resolve::Flags;
-use crate::resolve::supplied::Supplied;
-use crate::selection::{self, Asked, Context};
+use crate::resolve::from_file::LocalArchive;
+use crate::selection::{self, Context, ToolkitRequest};
 use crate::store::Installed;
 use crate::util::error::{Kind, Result, error};
 use crate::util::mode::Mode;
@@ -81,13 +81,13 @@ fn parsed(typed: &[String]) -> Result<Vec<LibraryRequest>> {
 
 fn add(context: &Context, args: &AddArgs) -> Result<()> {
     let requests = parsed(&args.libraries)?;
-    let supplied = args.from.as_ref().map(|from| Supplied::new(from, args.sha256.as_deref())).transpose()?;
-    if supplied.is_some() && requests.len() > 1 {
+    let local_archive = args.from.as_ref().map(|from| LocalArchive::new(from, args.sha256.as_deref())).transpose()?;
+    if local_archive.is_some() && requests.len() > 1 {
         return Err(error!("--from installs one library").kind(Kind::Usage).hint("name one library"));
     }
     context.require_project()?;
     let installer = Installer::new(context, Flags::default(), args.dry_run.mode())?;
-    let asked = installer.add_libraries(Environment::of(context).select(None)?, &requests, supplied.as_ref())?;
+    let asked = installer.add_libraries(Environment::of(context).select(None)?, &requests, local_archive.as_ref())?;
     if args.json {
         views::print_with_downloads(&installer, as_json(context, &asked))?;
     }
@@ -95,13 +95,13 @@ fn add(context: &Context, args: &AddArgs) -> Result<()> {
 }
 
 /// The project's libraries, each with its prefix if that and the toolkit are installed.
-fn libraries<'a>(context: &Context, asked: &'a Asked) -> Vec<(&'a LibraryRequest, Option<Installed>)> {
+fn libraries<'a>(context: &Context, asked: &'a ToolkitRequest) -> Vec<(&'a LibraryRequest, Option<Installed>)> {
     let toolkit = selection::find(context, &asked.request, asked.locked()).ok().flatten();
     let installed = |request| selection::find_library(context, request, &toolkit.as_ref()?.version, asked.locked());
     asked.libraries().iter().map(|request| (request, installed(request))).collect()
 }
 
-fn as_json(context: &Context, asked: &Asked) -> Value {
+fn as_json(context: &Context, asked: &ToolkitRequest) -> Value {
     let entry = |(request, installed): (&LibraryRequest, Option<Installed>)| {
         let mut entry = views::library(request, installed.as_ref());
         entry["request"] = request.version_text().into();

@@ -14,7 +14,7 @@ use crate::model::platform::Platform;
 use crate::model::version::Version;
 use crate::selection::{self, Context, Toolkit};
 use crate::source::Sources;
-use crate::store::{Installed, Shelf};
+use crate::store::{Installed, PackageKind};
 use crate::util::error::{Kind, Result, error};
 use crate::util::{text, ui};
 
@@ -55,7 +55,7 @@ struct Listing {
 
 impl Listing {
     fn of(context: &Context) -> Self {
-        for installed in context.stores().flat_map(|store| store.contents(Shelf::Toolkits)) {
+        for installed in context.stores().flat_map(|store| store.contents(PackageKind::Toolkits)) {
             if let Err(cause) = installed.and_then(|installed| installed.require_host()) {
                 ui::warning!("{}", cause.one_line());
             }
@@ -65,9 +65,9 @@ impl Listing {
             toolkits: selection::all(context),
             active: Environment::of(context).select_for_tools().ok().and_then(|selection| selection.toolkit),
             default: default.and_then(|request| selection::find(context, &request, None).ok()?),
-            libraries: context.installed(Shelf::Libraries).collect(),
-            compilers: context.installed(Shelf::Compilers).collect(),
-            compat: context.installed(Shelf::Compat).collect(),
+            libraries: context.installed(PackageKind::Libraries).collect(),
+            compilers: context.installed(PackageKind::Compilers).collect(),
+            compat: context.installed(PackageKind::Compat).collect(),
         }
     }
 

@@ -4,14 +4,14 @@ use serde_json::json;
 
 use super::flags::{NetworkFlags, PartFlags};
 use super::{json_path, requests};
-use crate::advice::parts;
 use crate::apply::Installer;
+use crate::detect::parts;
 use crate::model::component::Parts;
 use crate::project::changes::Changes;
 use crate::project::lock::LockedToolkit;
 use crate::project::{Project, pin};
 use crate::resolve::lock::{Aim, Locker};
-use crate::selection::{Asked, Context, Reason};
+use crate::selection::{Context, Reason, ToolkitRequest};
 use crate::util::error::Result;
 use crate::util::mode::Mode;
 use crate::util::ui;
@@ -42,7 +42,8 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         wanted.push(pin::read(&project.pin_path())?);
         wanted.extend(previous.requests());
     }
-    let mut asked = Asked { request: wanted[0].clone(), reason: Reason::Argument, project: Some(project.clone()) };
+    let mut asked =
+        ToolkitRequest { request: wanted[0].clone(), reason: Reason::Argument, project: Some(project.clone()) };
     let mut installer = Installer::new(&context, args.parts.parsed()?, Mode::Real)?;
     let mut found = Changes::default();
     parts::add(&mut found, parts::found_by_scan(&context.clone().at(&project.folder)?, &asked)?, &project.manifest);

@@ -17,9 +17,9 @@ mod list;
 mod locate;
 mod lock;
 mod mirror;
-mod own_copy;
 mod prune;
 mod run;
+mod self_update;
 mod separator;
 mod setup;
 mod shell;
@@ -140,7 +140,7 @@ enum Command {
     Completions(completions::Args),
     /// Update or uninstall cudaup itself
     #[command(subcommand, name = "self", after_help = example(&["self update"]))]
-    OwnCopy(own_copy::Command),
+    SelfUpdate(self_update::Command),
 }
 
 impl Command {
@@ -226,7 +226,7 @@ fn dispatch_by_name(arguments: &[OsString]) -> Result<()> {
         Command::Prune(args) => prune::run(&context()?, &args),
         Command::Suggest(args) => suggest::run(context()?, &args),
         Command::Trace(args) => trace::run(&context()?, &args),
-        Command::OwnCopy(command) => own_copy::run(&context()?, &command),
+        Command::SelfUpdate(command) => self_update::run(&context()?, &command),
         Command::Exec(args) => exec::run(vars, &args),
         // These work while the settings are broken.
         Command::Config(command) => config::run(vars, command),
@@ -240,7 +240,7 @@ fn dispatch_by_name(arguments: &[OsString]) -> Result<()> {
 fn parsed(context: &Context, typed: &str) -> Result<Request> {
     let request: Request = typed.parse()?;
     request.refuse_other_number()?;
-    Ok(context.understood(request))
+    Ok(context.normalize_request(request))
 }
 
 fn request(context: &Context, typed: Option<&String>) -> Result<Option<Request>> {

@@ -99,10 +99,10 @@ fn explain(job: &Job, vars: Vars, status: ExitStatus, log: &Log) -> Vec<Finding>
     let mut context = job.context.clone();
     context.vars = vars;
     let explain = || {
-        let (machine, findings) = diagnose::examine(&context, job.described.clone());
-        log.explain(&machine, &findings)
+        let (facts, findings) = diagnose::examine(&context, job.described.clone());
+        log.explain(&facts, &findings)
     };
-    let explanation = log.has_signs().then(explain).unwrap_or_default();
+    let explanation = log.has_symptoms().then(explain).unwrap_or_default();
     if !explanation.findings.is_empty() {
         let certainty = if explanation.by_stage.is_some() { "is a likely cause" } else { "is what its output shows" };
         ui::say!("\ncudaup: the command failed, and this {certainty}.");
@@ -111,7 +111,7 @@ fn explain(job: &Job, vars: Vars, status: ExitStatus, log: &Log) -> Vec<Finding>
             "cudaup: the command failed, with no error that cudaup recognises; `cudaup doctor` checks this machine"
         );
     }
-    for group in diagnose::folding::groups(&explanation.findings) {
+    for group in diagnose::root_cause::groups(&explanation.findings) {
         // A closed stderr must not change the exit status.
         let _ = writeln!(std::io::stderr(), "{}", views::finding_with_symptoms(group, &std::io::stderr()));
     }

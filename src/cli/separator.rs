@@ -31,7 +31,7 @@ pub fn inserted(vars: &Vars, arguments: &[OsString]) -> Option<Vec<OsString>> {
 
 fn is_toolkit(vars: &Vars, word: &str) -> bool {
     let (Ok(request), Ok(context)) = (word.parse(), Context::load(vars.clone())) else { return false };
-    match context.understood(request) {
+    match context.normalize_request(request) {
         Request::Linked(name) => context.has_link(&name),
         _ => true,
     }

@@ -18,7 +18,7 @@ pub fn run_tool(vars: Vars, tool: &str, command: &[OsString]) -> Result<()> {
     let depth = next_depth(&vars, tool)?;
     let view = View::of_shim(Path::new(&command[0]));
     let prepare = || {
-        let context = Context::load(vars.clone())?.hurried().with_store_of(view.as_ref());
+        let context = Context::load(vars.clone())?.with_cached_lock().with_store_of(view.as_ref());
         Environment::of(&context).launch(tool, view.as_ref(), &command[1..])
     };
     let mut launch = prepare().map_err(not_found)?;

@@ -9,7 +9,7 @@ use crate::environment::borrowing::Borrowing;
 use crate::environment::{Environment, Inputs, Purpose};
 use crate::model::library::LibraryRequest;
 use crate::python::lending::Lender;
-use crate::selection::{Asked, Context, Reason, Selection, Toolkit};
+use crate::selection::{Context, Reason, Selection, Toolkit, ToolkitRequest};
 use crate::store::Installed;
 use crate::util::error::Result;
 use crate::util::{files, text, ui};
@@ -25,7 +25,7 @@ pub struct Args {
 type Row = (String, String);
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    context.warn_of_idle_files();
+    context.warn_of_ignored_files();
     let environment = Environment::of(context);
     let selection = environment.select_for_tools()?;
     let inputs = environment.inputs(&selection, Purpose::Shell.into())?;
@@ -98,7 +98,7 @@ fn toolkit_rows(selection: &Selection, toolkit: &Toolkit, nvcc_ahead: Option<&Pa
     rows
 }
 
-fn borrowed_rows(borrowing: &Borrowing, asked: &Asked, of_shell: &Inputs) -> Vec<Row> {
+fn borrowed_rows(borrowing: &Borrowing, asked: &ToolkitRequest, of_shell: &Inputs) -> Vec<Row> {
     let python = &borrowing.record.borrower.python;
     let mut rows = vec![
         row("Borrowed", text::join(borrowing.parts())),

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::flags::HardwareFlags;
-use crate::advice::{self, Answer, Basis};
+use crate::detect::{self, Answer, Basis};
 use crate::environment::Environment;
 use crate::host::driver::Driver;
 use crate::model::library::Library;
-use crate::selection::{Asked, Context, Reason};
+use crate::selection::{Context, Reason, ToolkitRequest};
 use crate::util::error::Result;
 use crate::util::{text, ui};
 
@@ -48,7 +48,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
 
 /// A pin beats any answer, and a default beats a guess.
 fn say_what_outranks(context: &Context, answer: &Answer) {
-    let Ok(Asked { request, reason, .. }) = Environment::of(context).asked(None) else { return };
+    let Ok(ToolkitRequest { request, reason, .. }) = Environment::of(context).asked(None) else { return };
     if !reason.is_fallback() || (answer.evidence.is_none() && reason != Reason::Nothing) {
         ui::say!("\nAs things stand, `cudaup run` takes {request} here (chosen by {reason})");
     }
@@ -57,10 +57,10 @@ fn say_what_outranks(context: &Context, answer: &Answer) {
 fn answer(context: &Context, args: &Args) -> Result<Answer> {
     let hardware = Environment::of(context).hardware(Driver::probe)?;
     if args.requirements.is_empty() && args.files.is_empty() {
-        return advice::for_project(context, &hardware);
+        return detect::for_project(context, &hardware);
     }
     let files: Vec<&Path> = args.files.iter().map(PathBuf::as_path).collect();
-    advice::for_arguments(context, &args.requirements, &files, &hardware)
+    detect::for_arguments(context, &args.requirements, &files, &hardware)
 }
 
 /// The libraries, then the components.

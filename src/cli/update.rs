@@ -3,7 +3,7 @@
 use super::flags::NetworkFlags;
 use crate::apply::Installer;
 use crate::apply::compiler::Recheck;
-use crate::apply::project::Supply;
+use crate::apply::project::InstallFrom;
 use crate::config::{self, keys};
 use crate::environment::Environment;
 use crate::environment::host_compiler::OutsideChoice;
@@ -11,10 +11,10 @@ use crate::model::component;
 use crate::model::version::{Request, Version};
 use crate::project::changes::Changes;
 use crate::project::pin;
-use crate::resolve::{Flags, Freshness, Needs};
-use crate::selection::{Asked, Context, Reason};
+use crate::resolve::{Flags, Freshness, InstallRequest};
+use crate::selection::{Context, Reason, ToolkitRequest};
 use crate::store::receipt::CompilerChoice;
-use crate::store::{Installed, Shelf};
+use crate::store::{Installed, PackageKind};
 use crate::util::error::{Result, error};
 use crate::util::mode::Mode;
 use crate::util::{files, ui};
@@ -43,16 +43,17 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     let flags = Flags { profile: Some(header.profile()), components: extras.cloned().collect(), ..Flags::default() };
     let with_compiler = with_chosen_compiler(&context, old);
     let installer = Installer::new(&with_compiler, flags, Mode::Real)?;
-    let provide = |version: &Version, toolkit: Freshness| {
-        let asked = Asked { request: Request::Version(version.clone()), reason: Reason::Argument, project: None };
-        installer.provide(&Needs { toolkit, ..asked.into() }, None, Recheck::IfUnsettled)
+    let install = |version: &Version, toolkit: Freshness| {
+        let asked =
+            ToolkitRequest { request: Request::Version(version.clone()), reason: Reason::Argument, project: None };
+        installer.install(&InstallRequest { toolkit, ..asked.into() }, None, Recheck::IfUnsettled)
     };
     // Another project may have installed a newer release with fewer components, and from another source.
-    let installed = context.installed(Shelf::Toolkits).map(|installed| installed.header.version);
+    let installed = context.installed(PackageKind::Toolkits).map(|installed| installed.header.version);
     if let Some(newer) = installed.filter(|version| version.starts_with(&series) && *version > header.version).max() {
-        provide(&newer, Freshness::Installed)?;
+        install(&newer, Freshness::Installed)?;
     }
-    let new = provide(&series, Freshness::Newest)?.version;
+    let new = install(&series, Freshness::Newest)?.version;
     if new <= header.version {
         ui::say!("CUDA {} is the newest release of {series} that the sources have", header.version);
         return Ok(());
@@ -62,8 +63,12 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         && is_left_behind(&pin::read(&project.pin_path())?)
     {
         let (request, path) = (Request::Version(new.clone()), project.pin_path());
-        let mut asked = Asked { request, reason: Reason::Pin(path.clone()), project: Some(project) };
-        Installer::new(&context, Flags::default(), Mode::Real)?.pin(&mut asked, Changes::default(), Supply::Sources)?;
+        let mut asked = ToolkitRequest { request, reason: Reason::Pin(path.clone()), project: Some(project) };
+        Installer::new(&context, Flags::default(), Mode::Real)?.pin(
+            &mut asked,
+            Changes::default(),
+            InstallFrom::Sources,
+        )?;
         ui::say!("Pinned CUDA {new} in {}", path.display());
     }
     let default = context.settings.value(&keys::DEFAULT)?;

@@ -6,17 +6,17 @@ use serde_json::json;
 
 use super::flags::InstallFlags;
 use super::{json_path, views};
-use crate::advice;
-use crate::advice::pinning::Wishes;
 use crate::apply::Installer;
-use crate::apply::project::Supply;
+use crate::apply::project::InstallFrom;
 use crate::config::LibraryPath;
+use crate::detect;
+use crate::detect::pinning::PinOptions;
 use crate::environment::Environment;
 use crate::host::driver::Driver;
 use crate::model::version::Request;
 use crate::project::changes::Changes;
 use crate::project::{Project, lock, manifest, pin};
-use crate::selection::{self, Asked, Context, Reason, VERSION_VARIABLE};
+use crate::selection::{self, Context, Reason, ToolkitRequest, VERSION_VARIABLE};
 use crate::util::error::{Result, error};
 use crate::util::{files, ui};
 
@@ -52,26 +52,29 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         context = context.at(folder)?;
     }
     args.flags.apply(&mut context)?;
-    let (installer, supplied) = (args.flags.installer(&context)?, args.flags.supplied()?);
+    let (installer, local_archive) = (args.flags.installer(&context)?, args.flags.local_archive()?);
     let project = Project::read(context.cwd()?)?;
     let pin_path = project.pin_path();
     warn_of_outer_project(&project);
-    let supply = match &supplied {
-        Some(supplied) => Supply::File(supplied),
-        None if args.no_install => Supply::Nowhere,
-        None => Supply::Sources,
+    let install_from = match &local_archive {
+        Some(local_archive) => InstallFrom::File(local_archive),
+        None if args.no_install => InstallFrom::Nowhere,
+        None => InstallFrom::Sources,
     };
     let (asked, outcome) = match super::request(&context, args.version.as_ref())? {
         Some(request) => {
-            let mut asked = Asked { request, reason: Reason::Argument, project: Some(project) };
-            let outcome =
-                installer.pin(&mut asked, Changes { library_path: args.library_path, ..Changes::default() }, supply)?;
+            let mut asked = ToolkitRequest { request, reason: Reason::Argument, project: Some(project) };
+            let outcome = installer.pin(
+                &mut asked,
+                Changes { library_path: args.library_path, ..Changes::default() },
+                install_from,
+            )?;
             (asked, outcome)
         }
         None => {
-            let answer = advice::for_project(&context, &Environment::of(&context).hardware(Driver::probe)?)?;
+            let answer = detect::for_project(&context, &Environment::of(&context).hardware(Driver::probe)?)?;
             ui::say!("{}", answer.summary());
-            answer.pin(&installer, project, &Wishes { supply, library_path: args.library_path })?
+            answer.pin(&installer, project, &PinOptions { install_from, library_path: args.library_path })?
         }
     };
     ui::say!("{} CUDA {} in {}", installer.mode.words("Pinned", "Would pin"), asked.request, pin_path.display());
@@ -102,7 +105,7 @@ fn unpin(context: &Context) -> Result<()> {
         None => return Err(error!("nothing is pinned here").hint("`cudaup default --unset` removes your default")),
     }
     ui::say!("Removed {}", pin.display());
-    context.warn_of_idle_files();
+    context.warn_of_ignored_files();
     Ok(())
 }
 

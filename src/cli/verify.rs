@@ -8,7 +8,7 @@ use crate::apply::verify::{self, Report};
 use crate::environment::Environment;
 use crate::resolve::Flags;
 use crate::selection::Context;
-use crate::store::{Installed, SHELVES};
+use crate::store::{Installed, PACKAGE_KINDS};
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::mode::Mode;
 use crate::util::ui;
@@ -83,7 +83,7 @@ fn prefixes(context: &Context, versions: &[String]) -> Result<Vec<Result<Install
     if versions.is_empty() {
         return Ok(context
             .stores()
-            .flat_map(|store| SHELVES.into_iter().flat_map(|shelf| store.contents(shelf)))
+            .flat_map(|store| PACKAGE_KINDS.into_iter().flat_map(|kind| store.contents(kind)))
             .collect());
     }
     let mut prefixes = Vec::new();

@@ -10,7 +10,7 @@ use crate::util::files;
 use crate::util::vars::{self, Vars};
 
 #[derive(Debug, Clone, Copy)]
-enum Step {
+enum Lookup {
     /// A variable that names the root.
     Root(&'static str),
     /// A variable that names nvcc.
@@ -23,7 +23,7 @@ enum Step {
     AboveNvcc,
     UsrLocal,
 }
-use Step::*;
+use Lookup::*;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tool {
@@ -48,7 +48,7 @@ impl Tool {
     }
 }
 
-const TOOLS: [(Tool, &[Step]); 6] = [
+const TOOLS: [(Tool, &[Lookup]); 6] = [
     (Tool::Nvcc, &[RunNvcc]),
     (Tool::CMake, &[Program("CUDACXX"), BesideCompiler, RunNvcc, Root("CUDA_PATH")]),
     (Tool::FindCudaToolkit, &[Root("CUDAToolkit_ROOT"), Root("CUDA_PATH"), RunNvcc, UsrLocal]),
@@ -62,7 +62,7 @@ pub struct Pick {
     pub tool: Tool,
     pub root: PathBuf,
     /// The variable or rule that decided.
-    by: Step,
+    by: Lookup,
     pub version: Option<Version>,
 }
 
@@ -98,7 +98,7 @@ pub fn first_nvcc(vars: &Vars) -> Option<PathBuf> {
 
 /// `selected` is where a shim would lead.
 pub fn picks(vars: &Vars, system_root: &Path, selected: Option<&Toolkit>) -> Vec<Pick> {
-    let pick = |&(tool, steps): &(Tool, &[Step])| {
+    let pick = |&(tool, steps): &(Tool, &[Lookup])| {
         let (root, by) = steps.iter().find_map(|step| Some((step.root(vars, system_root, selected)?, *step)))?;
         let root = views::real_prefix(&root).unwrap_or(root);
         let known =
@@ -108,7 +108,7 @@ pub fn picks(vars: &Vars, system_root: &Path, selected: Option<&Toolkit>) -> Vec
     TOOLS.iter().filter_map(pick).collect()
 }
 
-impl Step {
+impl Lookup {
     fn root(self, vars: &Vars, system_root: &Path, selected: Option<&Toolkit>) -> Option<PathBuf> {
         match self {
             Root(name) => vars.path(name).map(Into::into),

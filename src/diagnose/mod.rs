@@ -1,14 +1,14 @@
 //! Finds out what is wrong with a machine's CUDA. Changes nothing and imports no framework.
 
+mod autofix;
 mod build_tools;
 pub mod checks;
-pub mod folding;
+pub mod facts;
 mod host;
 mod inventory;
 pub mod log;
-pub mod machine;
-mod own_fix;
 mod remedies;
+pub mod root_cause;
 pub mod stack;
 pub mod trace;
 
@@ -18,7 +18,7 @@ use serde::Serialize;
 
 use crate::host::driver::Driver;
 use crate::selection::Context;
-use machine::Machine;
+use facts::Facts;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,10 +42,10 @@ pub struct Finding {
     pub caused_by: Option<&'static str>,
     /// The file that it finds fault with.
     #[serde(skip)]
-    pub blames: Option<PathBuf>,
+    pub faulty_file: Option<PathBuf>,
     /// The files that it accounts for, so that findings which blame them are its symptoms.
     #[serde(skip)]
-    pub spoils: Vec<PathBuf>,
+    pub breaks_files: Vec<PathBuf>,
     /// The sonames that it says are missing.
     #[serde(skip)]
     pub missing: Vec<String>,
@@ -63,8 +63,8 @@ impl Severity {
             evidence: String::new(),
             fix: String::new(),
             caused_by: None,
-            blames: None,
-            spoils: Vec::new(),
+            faulty_file: None,
+            breaks_files: Vec::new(),
             missing: Vec::new(),
             addable: None,
         }
@@ -86,12 +86,12 @@ impl Finding {
 }
 
 /// Runs every check. `described` stands for this machine's driver and GPUs.
-pub fn examine(context: &Context, described: Option<Driver>) -> (Machine<'_>, Vec<Finding>) {
+pub fn examine(context: &Context, described: Option<Driver>) -> (Facts<'_>, Vec<Finding>) {
     std::thread::scope(|scope| {
         let driver = scope.spawn(|| described.unwrap_or_else(|| Driver::probe(&context.vars)));
-        let mut machine = Machine::survey(context);
-        machine.driver = driver.join().unwrap_or_default();
-        let findings = folding::fold(checks::run(&machine));
-        (machine, findings)
+        let mut facts = Facts::survey(context);
+        facts.driver = driver.join().unwrap_or_default();
+        let findings = root_cause::fold(checks::run(&facts));
+        (facts, findings)
     })
 }

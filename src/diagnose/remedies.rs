@@ -3,11 +3,11 @@
 use std::fmt::Display;
 
 use super::checks::present::foreign_toolkits;
-use super::machine::{APPLY, Machine};
-use crate::advice::requirement::{Framework, Requirement};
-use crate::advice::versions::Versions;
-use crate::advice::{builds, choice};
+use super::facts::{APPLY, Facts};
 use crate::config::keys;
+use crate::detect::requirement::{Framework, Requirement};
+use crate::detect::versions::Versions;
+use crate::detect::{builds, choice};
 use crate::environment::Environment;
 use crate::model::compat::{self, Capability, Fit};
 use crate::model::component::Profile;
@@ -48,7 +48,7 @@ impl Stock {
     }
 }
 
-impl Machine<'_> {
+impl Facts<'_> {
     pub fn torch_cuda(&self) -> Option<Version> {
         self.package("torch")?.built_with()
     }
@@ -129,7 +129,7 @@ impl Machine<'_> {
     /// The command that changes the choice which applies here: the pin if there is one, else the default.
     pub fn select(&self, request: impl Display, flags: &str) -> String {
         // A default would yield to the toolkit that is active.
-        if self.pinned_folder().is_some() || Environment::of(self.context).rival().is_some() {
+        if self.pinned_folder().is_some() || Environment::of(self.context).external().is_some() {
             return self.pin(request, flags);
         }
         format!("cudaup install {request}{flags} && cudaup default {request}")

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::machine::{library_folders, loader_for};
+use super::facts::{library_folders, loader_for};
 use crate::host::loader::{Found, Loaded, Rule, requesters, tidy};
 use crate::model::library::is_cuda_soname;
 use crate::selection::Context;

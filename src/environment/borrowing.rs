@@ -9,7 +9,7 @@ use crate::model::library::Library;
 use crate::model::platform::Platform;
 use crate::python::lending::{self, Lender};
 use crate::python::{PythonEnv, wheels};
-use crate::selection::{Asked, Toolkit};
+use crate::selection::{Toolkit, ToolkitRequest};
 use crate::store::Store;
 use crate::store::borrowed::{Borrower, Record};
 use crate::util::files;
@@ -36,7 +36,7 @@ pub enum Links {
 }
 
 impl Borrowing {
-    pub fn of(store: &Store, asked: &Asked, toolkit: &Toolkit, python: &PythonEnv) -> Self {
+    pub fn of(store: &Store, asked: &ToolkitRequest, toolkit: &Toolkit, python: &PythonEnv) -> Self {
         let borrower = Borrower {
             project: asked.project.as_ref().map(|project| project.folder.clone()),
             series: toolkit.version.series(),
@@ -50,7 +50,7 @@ impl Borrowing {
     }
 
     /// Looks at the record's environment again.
-    pub fn afresh(store: &Store, mut record: Record, asked: &Asked, toolkit: &Toolkit) -> Self {
+    pub fn afresh(store: &Store, mut record: Record, asked: &ToolkitRequest, toolkit: &Toolkit) -> Self {
         let is_projects_own = |part: &str| asked.libraries().iter().any(|request| request.library.name() == part);
         let mut lenders = lending::lenders(&record.sites, toolkit.version.major());
         lenders.retain(|lender| !is_projects_own(&lender.part) && lacks(toolkit, &lender.part));

@@ -13,8 +13,8 @@ use crate::model::forward::{self, Node, Refusal, Support};
 use crate::model::version::Version;
 use crate::python::packages;
 use crate::selection::Context;
-use crate::store::nodes::NodeRecord;
-use crate::store::{Installed, Shelf};
+use crate::store::compat_records::CompatRecord;
+use crate::store::{Installed, PackageKind};
 use crate::util::error::Result;
 use crate::util::files;
 use crate::util::vars::Vars;
@@ -50,7 +50,7 @@ impl Compat {
 
     /// Newest first.
     pub fn all(context: &Context) -> Vec<Self> {
-        let mut all: Vec<Self> = context.installed(Shelf::Compat).filter_map(Self::of).collect();
+        let mut all: Vec<Self> = context.installed(PackageKind::Compat).filter_map(Self::of).collect();
         all.sort_by(|a, b| b.support.driver.cmp(&a.support.driver));
         all
     }
@@ -60,13 +60,13 @@ impl Compat {
     }
 
     /// Also heeds a trial that failed on this very machine.
-    pub fn refusal(&self, node: Node, needed: &Version, record: Option<&NodeRecord>) -> Option<Refusal> {
+    pub fn refusal(&self, node: Node, needed: &Version, record: Option<&CompatRecord>) -> Option<Refusal> {
         let failed = record.and_then(|record| record.failed.get(self.installed.name()));
         self.support.refusal(node, needed).or(failed.cloned().map(Refusal::TrialFailed))
     }
 }
 
-pub fn record_of(context: &Context, node: Node) -> Option<NodeRecord> {
+pub fn record_of(context: &Context, node: Node) -> Option<CompatRecord> {
     let mut record = context.stores().find_map(|store| store.node_record(node))?;
     // A trial can fail for a fault of one node's.
     if record.tried_on != host_name(&context.vars) {
@@ -113,8 +113,8 @@ pub fn decide(context: &Context, toolkit: &Version, python: &PythonInUse) -> Res
 /// The newest CUDA of the toolkit and the frameworks.
 pub fn needed(toolkit: &Version, python: &PythonInUse) -> Version {
     let installed = python.trusted.iter().flat_map(packages::installed);
-    let idle = python.idle.iter().flat_map(|idle| idle.libraries.keys());
-    let runtimes = idle.filter_map(|name| Version::parse(name.strip_prefix("libcudart.so.")?));
+    let inactive = python.inactive.iter().flat_map(|inactive| inactive.libraries.keys());
+    let runtimes = inactive.filter_map(|name| Version::parse(name.strip_prefix("libcudart.so.")?));
     installed.filter_map(|package| package.built_with()).chain(runtimes).fold(toolkit.series(), Ord::max)
 }
 

@@ -12,7 +12,7 @@ use crate::model::version::Version;
 use crate::selection::Context;
 use crate::selection::Toolkit;
 use crate::store::receipt::{self, CompilerChoice, CompilerKind};
-use crate::store::{Shelf, Store};
+use crate::store::{PackageKind, Store};
 use crate::util::vars::Vars;
 use crate::util::{files, table};
 
@@ -40,7 +40,7 @@ pub struct OutsideChoice {
 
 impl OutsideChoice {
     pub fn folder(store: &Store) -> PathBuf {
-        store.shelf(Shelf::Compilers).join("choices")
+        store.folder_of(PackageKind::Compilers).join("choices")
     }
 
     pub fn path(store: &Store, toolkit: &Toolkit, gcc: Option<u32>) -> PathBuf {
@@ -117,7 +117,7 @@ pub fn present(context: &Context, vars: &Vars) -> Vec<(u32, PathBuf)> {
         let toolset = || toolsets.into_iter().find(|cxx| files::is_executable(cxx));
         Some((major, vars.program(&format!("g++-{major}")).or_else(toolset)?))
     });
-    let mut managed: Vec<_> = context.installed(Shelf::Compilers).collect();
+    let mut managed: Vec<_> = context.installed(PackageKind::Compilers).collect();
     managed.sort_by(|a, b| b.header.version.cmp(&a.header.version));
     versioned.chain(managed.iter().map(|gcc| (gcc.header.version.major(), gcc.root.join(MANAGED_CXX)))).collect()
 }

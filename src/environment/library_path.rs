@@ -53,7 +53,7 @@ pub fn by_setting(mode: LibraryPath, ours: &[PathBuf]) -> Option<Decision> {
 
 /// What the decision rests on, besides the Python environment.
 #[derive(Debug, Default)]
-pub struct Facts {
+pub struct Conditions {
     /// `library-path` in `cudaup.toml`.
     pub projects_setting: LibraryPath,
     /// Only the default applies, and no command was given to `run` or `exec`.
@@ -66,16 +66,16 @@ pub struct Facts {
     pub other_runtime: Option<PathBuf>,
 }
 
-pub fn decide(facts: &Facts, ours: &[PathBuf], python: PythonInUse) -> Decision {
+pub fn decide(conditions: &Conditions, ours: &[PathBuf], python: PythonInUse) -> Decision {
     let sites = python.trusted.iter().flat_map(|environment| &environment.sites);
     let wheels: Vec<PathBuf> = sites.flat_map(|site| wheels::library_folders(site)).collect();
-    let (folders, verdict) = if facts.projects_setting == LibraryPath::Never {
+    let (folders, verdict) = if conditions.projects_setting == LibraryPath::Never {
         (Vec::new(), Verdict::Never)
     } else if ours.is_empty() {
         (Vec::new(), Verdict::NothingToAdd)
-    } else if facts.is_native_command {
+    } else if conditions.is_native_command {
         ([ours, &wheels].concat(), Verdict::OnPath)
-    } else if let Some(verdict) = reason_to_stay_off(facts, ours, &wheels, &python) {
+    } else if let Some(verdict) = reason_to_stay_off(conditions, ours, &wheels, &python) {
         (Vec::new(), verdict)
     } else {
         beside_conda(ours, &wheels, conda_lib(&python).as_deref())
@@ -84,23 +84,28 @@ pub fn decide(facts: &Facts, ours: &[PathBuf], python: PythonInUse) -> Decision 
 }
 
 /// `always` in `cudaup.toml` adds the toolkit even beside an unseen environment. Libraries that are seen still win.
-fn reason_to_stay_off(facts: &Facts, ours: &[PathBuf], wheels: &[PathBuf], python: &PythonInUse) -> Option<Verdict> {
-    if facts.is_mere_default && !facts.python_needs_toolkit {
+fn reason_to_stay_off(
+    conditions: &Conditions,
+    ours: &[PathBuf],
+    wheels: &[PathBuf],
+    python: &PythonInUse,
+) -> Option<Verdict> {
+    if conditions.is_mere_default && !conditions.python_needs_toolkit {
         return Some(Verdict::MereDefault);
     }
-    if let Some(library) = ours.iter().chain(wheels).find_map(|folder| twin_in_idle_venv(folder, python)) {
+    if let Some(library) = ours.iter().chain(wheels).find_map(|folder| copy_in_inactive_venv(folder, python)) {
         return Some(Verdict::SparesIdle(library));
     }
-    if facts.projects_setting == LibraryPath::Always {
+    if conditions.projects_setting == LibraryPath::Always {
         return None;
     }
-    if let Some(sign) = python.unseen.as_ref().or(facts.other_runtime.as_ref()) {
+    if let Some(sign) = python.unseen.as_ref().or(conditions.other_runtime.as_ref()) {
         return Some(Verdict::SparesUnseen(sign.clone()));
     }
-    if facts.python_needs_toolkit {
+    if conditions.python_needs_toolkit {
         return None;
     }
-    facts.older_runtime.clone().map(Verdict::SparesNative)
+    conditions.older_runtime.clone().map(Verdict::SparesNative)
 }
 
 /// conda's `lib` holds a whole distribution, so it can never go on the path to defend itself.
@@ -132,9 +137,9 @@ fn twin_in(folder: &Path, other: &Path) -> Option<PathBuf> {
     sonames(folder).map(|name| other.join(name)).find(|twin| twin.exists())
 }
 
-fn twin_in_idle_venv(folder: &Path, python: &PythonInUse) -> Option<PathBuf> {
-    let idle = python.idle.as_ref().filter(|idle| !idle.libraries.is_empty())?;
-    sonames(folder).find_map(|name| idle.libraries.get(&name).cloned())
+fn copy_in_inactive_venv(folder: &Path, python: &PythonInUse) -> Option<PathBuf> {
+    let inactive = python.inactive.as_ref().filter(|inactive| !inactive.libraries.is_empty())?;
+    sonames(folder).find_map(|name| inactive.libraries.get(&name).cloned())
 }
 
 impl Decision {
@@ -142,7 +147,7 @@ impl Decision {
     pub fn python_copy_of(&self, installed: &Installed) -> Option<PathBuf> {
         let lib = installed.root.join("lib");
         let mut trusted_folders = conda_lib(&self.python).into_iter().chain(self.wheels.iter().cloned());
-        twin_in_idle_venv(&lib, &self.python).or_else(|| trusted_folders.find_map(|folder| twin_in(&lib, &folder)))
+        copy_in_inactive_venv(&lib, &self.python).or_else(|| trusted_folders.find_map(|folder| twin_in(&lib, &folder)))
     }
 
     /// Whether JAX should take libdevice and ptxas from the toolkit. It prefers `CUDA_ROOT` to a wheel that has them.
@@ -156,8 +161,8 @@ impl Decision {
 
     /// The environment that the decision was about.
     pub fn python_prefix(&self) -> Option<&Path> {
-        let idle = self.python.idle.as_ref().map(|idle| &*idle.prefix);
-        idle.or(self.python.trusted.as_ref().map(|environment| &*environment.prefix))
+        let inactive = self.python.inactive.as_ref().map(|inactive| &*inactive.prefix);
+        inactive.or(self.python.trusted.as_ref().map(|environment| &*environment.prefix))
     }
 
     pub fn explanation(&self) -> String {

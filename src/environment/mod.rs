@@ -1,7 +1,6 @@
 //! Turns a selection into a list of changes. Shims, `exec`, `env`, the hooks and the exports all render that list.
 
 pub mod borrowing;
-pub mod calm;
 pub mod compiler_cache;
 pub mod forward_compat;
 pub mod host_compiler;
@@ -10,6 +9,7 @@ pub mod python_in_use;
 pub mod runpath;
 pub mod state;
 pub mod tools;
+pub mod watch_list;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ use crate::model::library::Library;
 use crate::model::version::Request;
 use crate::python::{Place, lending, wheels};
 use crate::selection::Context;
-use crate::selection::{Asked, ROOT_VARIABLES, Reason, Rival, Selection, Sign, Toolkit};
+use crate::selection::{ExternalToolkit, ROOT_VARIABLES, Reason, Selection, Sign, Toolkit, ToolkitRequest};
 use crate::store::{Installed, Store};
 use crate::util::error::{Error, Result, error};
 use crate::util::ui;
@@ -171,8 +171,8 @@ impl<'a> Environment<'a> {
         Self { context, users_vars: state.undo(&context.vars, &context.own_folders()), state }
     }
 
-    pub fn asked(&self, explicit: Option<&Request>) -> Result<Asked> {
-        let here = Asked::here(self.context, &self.users_vars, explicit, || self.rival())?;
+    pub fn asked(&self, explicit: Option<&Request>) -> Result<ToolkitRequest> {
+        let here = ToolkitRequest::here(self.context, &self.users_vars, explicit, || self.external())?;
         if here.reason.is_fallback() && self.state.is_for_command {
             return Ok(self.asked_by_outer_command()?.unwrap_or(here));
         }
@@ -180,7 +180,7 @@ impl<'a> Environment<'a> {
     }
 
     /// What this project pins. The default is not a reason to download.
-    pub fn pinned(&self) -> Result<Asked> {
+    pub fn pinned(&self) -> Result<ToolkitRequest> {
         let asked = self.asked(None)?;
         match asked.reason {
             Reason::Pin(_) | Reason::Variable => Ok(asked),
@@ -193,11 +193,11 @@ impl<'a> Environment<'a> {
         self.asked(explicit)?.select(self.context)
     }
 
-    pub fn rival(&self) -> Option<Rival> {
-        Rival::find(self.context, &self.users_vars, self.state.rival.as_deref())
+    pub fn external(&self) -> Option<ExternalToolkit> {
+        ExternalToolkit::find(self.context, &self.users_vars, self.state.external.as_deref())
     }
 
-    pub fn python(&self, asked: &Asked, options: Options) -> PythonInUse {
+    pub fn python(&self, asked: &ToolkitRequest, options: Options) -> PythonInUse {
         if options.purpose == Purpose::Export {
             return PythonInUse::default();
         }
@@ -207,7 +207,7 @@ impl<'a> Environment<'a> {
     }
 
     /// What `exec` and `env` would borrow here. Unlike the hook, they also take a `.venv` that nobody activated.
-    pub fn borrowing_of_commands(&self, asked: &Asked, toolkit: &Toolkit) -> Option<Borrowing> {
+    pub fn borrowing_of_commands(&self, asked: &ToolkitRequest, toolkit: &Toolkit) -> Option<Borrowing> {
         let python = self.python(asked, Purpose::Command.into()).trusted?;
         Some(Borrowing::of(&self.context.store, asked, toolkit, &python))
     }
@@ -275,7 +275,7 @@ impl<'a> Environment<'a> {
         let Selection { asked, toolkit, .. } = selection;
         let command = if options.purpose == Purpose::Command { options.command } else { &[] };
         let cwd = self.context.cwd().ok().filter(|_| options.purpose != Purpose::Export);
-        let facts = library_path::Facts {
+        let conditions = library_path::Conditions {
             projects_setting: asked.project.as_ref().and_then(|it| it.manifest.library_path).unwrap_or_default(),
             is_mere_default: asked.reason.is_default() && command.is_empty(),
             python_needs_toolkit: python.trusted.as_ref().is_some_and(wheels::needs_toolkit),
@@ -285,7 +285,7 @@ impl<'a> Environment<'a> {
             is_native_command: bundled::is_native_cuda_program(&self.users_vars, command),
             other_runtime: cwd.and_then(|cwd| bundled::with_own_libraries(&self.users_vars, cwd, command)),
         };
-        Ok(library_path::decide(&facts, ours, python))
+        Ok(library_path::decide(&conditions, ours, python))
     }
 
     /// The entries for `PATH` and the prefix to name, such that every call of a tool passes a shim.
@@ -402,9 +402,9 @@ impl<'a> Environment<'a> {
         }
         let is_still_on_path =
             |root: &PathBuf| self.users_vars.list("PATH").iter().any(|entry| entry.parent() == Some(root));
-        state.rival = match &selection.asked.reason {
-            Reason::Yielded(Rival { root, sign: Sign::Path }) => Some(root.clone()),
-            _ => self.state.rival.clone().filter(is_still_on_path),
+        state.external = match &selection.asked.reason {
+            Reason::Yielded(ExternalToolkit { root, sign: Sign::Path }) => Some(root.clone()),
+            _ => self.state.external.clone().filter(is_still_on_path),
         };
         state
     }

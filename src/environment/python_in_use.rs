@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Purpose;
-use crate::python::idle::IdleVenv;
+use crate::python::inactive_venv::InactiveVenv;
 use crate::python::tracked::is_tracked;
 use crate::python::{FoundBy, Place, PythonEnv};
 use crate::util::files;
@@ -13,7 +13,7 @@ pub struct PythonInUse {
     /// Its folders may go on the path.
     pub trusted: Option<PythonEnv>,
     /// A `.venv` that is only read.
-    pub idle: Option<IdleVenv>,
+    pub inactive: Option<InactiveVenv>,
     /// The sign of an environment that cudaup cannot see, or that does not exist yet.
     pub unseen: Option<PathBuf>,
 }
@@ -25,13 +25,13 @@ impl PythonInUse {
         }
         if let Some(environment) = place.activated() {
             let passed_over = place.uv_project().filter(|(_, uvs)| !files::same_file(uvs, &environment.prefix));
-            return Self { trusted: Some(environment), idle: None, unseen: passed_over.map(|(lock, _)| lock) };
+            return Self { trusted: Some(environment), inactive: None, unseen: passed_over.map(|(lock, _)| lock) };
         }
         match place.project_venv() {
             Some(venv) if purpose == Purpose::Command && files::is_users_own(&venv) && !is_tracked(&venv) => {
                 Self::with_own_venv(place, &venv)
             }
-            Some(venv) => Self::beside_idle_venv(place, venv),
+            Some(venv) => Self::beside_inactive_venv(place, venv),
             None => Self::without_venv(place),
         }
     }
@@ -39,21 +39,21 @@ impl PythonInUse {
     fn with_own_venv(place: Place, venv: &Path) -> Self {
         let trusted = PythonEnv::at(venv, FoundBy::ProjectVenv, place.vars);
         let is_made = trusted.as_ref().is_some_and(|environment| !environment.sites.is_empty());
-        Self { trusted, idle: None, unseen: if is_made { None } else { place.project_marker() } }
+        Self { trusted, inactive: None, unseen: if is_made { None } else { place.project_marker() } }
     }
 
-    fn beside_idle_venv(place: Place, venv: PathBuf) -> Self {
-        let idle = IdleVenv::survey(&venv);
+    fn beside_inactive_venv(place: Place, venv: PathBuf) -> Self {
+        let inactive = InactiveVenv::survey(&venv);
         // `uv run` fills the environment just before it starts Python, and no prompt comes between.
-        let may_change = idle.as_ref().is_none_or(|idle| idle.made_by_uv);
+        let may_change = inactive.as_ref().is_none_or(|inactive| inactive.made_by_uv);
         let unseen = if may_change { Some(venv) } else { place.uv_project().map(|(lock, _)| lock) };
-        Self { trusted: place.ambient(), idle, unseen }
+        Self { trusted: place.ambient(), inactive, unseen }
     }
 
     fn without_venv(place: Place) -> Self {
         let trusted = place.ambient();
         let is_put_first = trusted.as_ref().is_some_and(|environment| environment.is_virtualenv);
         let unseen = if is_put_first { place.uv_project().map(|(lock, _)| lock) } else { place.project_marker() };
-        Self { trusted, idle: None, unseen }
+        Self { trusted, inactive: None, unseen }
     }
 }

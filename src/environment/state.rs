@@ -39,7 +39,7 @@ pub struct State {
     /// A digest of the project's libraries.
     pub libraries: String,
     /// The root of a toolkit that someone put on `PATH` ahead of cudaup's entries.
-    pub rival: Option<PathBuf>,
+    pub external: Option<PathBuf>,
     /// A digest of the active Python environment.
     pub python: String,
     /// A digest of what the hook last complained of, so that it says it once.
@@ -80,7 +80,7 @@ impl State {
                 "x" => state.is_for_command = true,
                 "d" => state.is_default = true,
                 "l" => state.libraries = value.to_owned(),
-                "r" => state.rival = Some(decoded.into()),
+                "r" => state.external = Some(decoded.into()),
                 "p" => state.python = value.to_owned(),
                 "c" => state.complaint = value.to_owned(),
                 _ if name.is_empty() => {}
@@ -94,7 +94,7 @@ impl State {
     }
 
     pub fn write(&self, vars: &mut Vars) {
-        if self.toolkit.is_empty() && self.complaint.is_empty() && self.rival.is_none() {
+        if self.toolkit.is_empty() && self.complaint.is_empty() && self.external.is_none() {
             return vars.unset(VARIABLE);
         }
         let record = |tag, name: &str, value: &std::ffi::OsStr| {
@@ -110,7 +110,7 @@ impl State {
         }
         records.push(format!("l::{}", self.libraries));
         records.extend(self.folder.iter().map(|folder| record("f", "", folder.as_os_str())));
-        records.extend(self.rival.iter().map(|root| record("r", "", root.as_os_str())));
+        records.extend(self.external.iter().map(|root| record("r", "", root.as_os_str())));
         records.extend(
             self.added
                 .iter()
@@ -132,7 +132,7 @@ impl State {
     }
 
     /// Takes out cudaup's own entries and values, and nothing that anyone else added since.
-    pub fn undo(&self, vars: &Vars, shelves: &[PathBuf]) -> Vars {
+    pub fn undo(&self, vars: &Vars, kinds: &[PathBuf]) -> Vars {
         let mut users = vars.clone();
         users.unset(VARIABLE);
         let restore = |users: &mut Vars, name: &str| match self.before.get(name) {
@@ -147,7 +147,7 @@ impl State {
                     entries.remove(index);
                 }
             }
-            entries.retain(|entry| !shelves.iter().any(|shelf| entry.starts_with(shelf)));
+            entries.retain(|entry| !kinds.iter().any(|kind| entry.starts_with(kind)));
             match entries.len() {
                 left if left == length => {}
                 0 => restore(&mut users, name),
@@ -156,8 +156,7 @@ impl State {
         }
         for (name, ours) in &self.set {
             // direnv can bring back an earlier record beside a later value.
-            let is_from_store =
-                vars.path(name).is_some_and(|value| shelves.iter().any(|shelf| value.starts_with(shelf)));
+            let is_from_store = vars.path(name).is_some_and(|value| kinds.iter().any(|kind| value.starts_with(kind)));
             if vars.raw(name) == Some(ours) || is_from_store {
                 restore(&mut users, name);
             }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use super::{Environment, Options, Purpose, runpath, state};
 use crate::model::component;
 use crate::project::{Project, pin};
-use crate::selection::{Asked, Reason, Selection, Toolkit, VERSION_VARIABLE};
+use crate::selection::{Reason, Selection, Toolkit, ToolkitRequest, VERSION_VARIABLE};
 use crate::store::views::{self, View};
-use crate::store::{Installed, Shelf};
+use crate::store::{Installed, PackageKind};
 use crate::util::error::{Error, Result, error};
 use crate::util::vars::{self, Vars};
 use crate::util::{files, text};
@@ -38,14 +38,14 @@ impl Environment<'_> {
     }
 
     /// The toolkit of the `run` or `exec` that this process runs under.
-    pub(super) fn asked_by_outer_command(&self) -> Result<Option<Asked>> {
+    pub(super) fn asked_by_outer_command(&self) -> Result<Option<ToolkitRequest>> {
         let (Some(folder), Ok(request)) = (&self.state.folder, self.state.toolkit.parse()) else { return Ok(None) };
         let project = self.context.project_around(folder)?;
-        Ok(Some(Asked { request, reason: Reason::Inherited, project }))
+        Ok(Some(ToolkitRequest { request, reason: Reason::Inherited, project }))
     }
 
     /// The pin that covers `folder` now. It also covers pinned folders below it, and folders without a pin.
-    fn asked_by_outer_pin(&self, folder: &Path) -> Result<Option<Asked>> {
+    fn asked_by_outer_pin(&self, folder: &Path) -> Result<Option<ToolkitRequest>> {
         let cwd = self.context.cwd().unwrap_or(folder);
         if cwd == folder {
             return Ok(None);
@@ -55,8 +55,8 @@ impl Environment<'_> {
             return Ok(None);
         }
         let pin = outer.join(pin::FILE);
-        let request = self.context.understood(pin::read(&pin)?);
-        Ok(Some(Asked { request, reason: Reason::Pin(pin), project: self.context.project_around(outer)? }))
+        let request = self.context.normalize_request(pin::read(&pin)?);
+        Ok(Some(ToolkitRequest { request, reason: Reason::Pin(pin), project: self.context.project_around(outer)? }))
     }
 
     /// What a shim runs.
@@ -117,13 +117,13 @@ impl Environment<'_> {
     /// The variables as they are, but for a forward-compatibility package that another machine chose or lacked.
     pub fn with_this_nodes_driver(&self, selection: &Selection) -> Result<Vars> {
         let mut vars = self.context.vars.clone();
-        let shelves: Vec<PathBuf> = self.context.stores().map(|store| store.shelf(Shelf::Compat)).collect();
-        if !shelves.iter().any(|shelf| shelf.exists()) {
+        let kinds: Vec<PathBuf> = self.context.stores().map(|store| store.folder_of(PackageKind::Compat)).collect();
+        if !kinds.iter().any(|kind| kind.exists()) {
             return Ok(vars);
         }
         let right = self.inputs(selection, Purpose::Shim.into())?.and_then(|inputs| inputs.forward_compat.folder());
         let mut others = vars.list("LD_LIBRARY_PATH");
-        others.retain(|entry| !shelves.iter().any(|shelf| entry.starts_with(shelf)));
+        others.retain(|entry| !kinds.iter().any(|kind| entry.starts_with(kind)));
         let entries: Vec<PathBuf> = right.into_iter().chain(others).collect();
         if entries.is_empty() {
             vars.unset("LD_LIBRARY_PATH");
@@ -158,8 +158,8 @@ impl Environment<'_> {
         if let Some(on_path) = self.users_vars.command(tool) {
             return Ok(on_path);
         }
-        if let Reason::Yielded(rival) = reason {
-            let path = rival.root.join("bin").join(tool);
+        if let Reason::Yielded(external) = reason {
+            let path = external.root.join("bin").join(tool);
             if files::is_executable(&path) && !vars::is_shim(&path) {
                 return Ok(path);
             }

@@ -8,16 +8,16 @@ pub mod modulefile;
 
 use std::path::Path;
 
-use crate::advice::parts;
+use crate::detect::parts;
 use crate::environment::{Change, Environment, Options, Purpose};
 use crate::model::compat;
 use crate::model::component::Parts;
 use crate::model::library::LibraryRequest;
 use crate::model::version::{Request, Version};
 use crate::project::changes::Changes;
-use crate::resolve::parts::Wishes;
+use crate::resolve::parts::ProfileSettings;
 use crate::selection::Context;
-use crate::selection::{self, Asked};
+use crate::selection::{self, ToolkitRequest};
 use crate::selection::{Reason, Selection, VERSION_VARIABLE};
 use crate::util::error::{Result, error};
 use crate::util::ui;
@@ -31,7 +31,7 @@ pub struct Portable {
 }
 
 impl Portable {
-    pub fn of(context: &Context, asked: &Asked) -> Result<Self> {
+    pub fn of(context: &Context, asked: &ToolkitRequest) -> Result<Self> {
         let locked = asked.locked();
         let cuda = match locked.map(|locked| &locked.version).or(asked.request.version()) {
             Some(version) => version.clone(),
@@ -52,14 +52,14 @@ impl Portable {
             let used = parts::found_by_scan(&context.clone().at(&project.folder)?, asked)?;
             parts::add(&mut found, used, &project.manifest);
         }
-        let mut wishes = Wishes::of_project(asked, locked);
+        let mut wishes = ProfileSettings::of_project(asked, locked);
         wishes.detected = found.added_components;
         let libraries = asked.libraries().iter().chain(&found.added_libraries).map(exact).collect();
         Ok(Self { cuda, parts: wishes.for_new_toolkit(), libraries })
     }
 
     /// For the versions that are named, else those of the lock and the pin, else all that are installed.
-    pub fn matrix(context: &Context, asked: &Asked, mut requests: Vec<Request>) -> Result<Vec<Self>> {
+    pub fn matrix(context: &Context, asked: &ToolkitRequest, mut requests: Vec<Request>) -> Result<Vec<Self>> {
         if requests.is_empty() {
             requests = match &asked.project {
                 Some(project) => project.lock.iter().flat_map(|lock| lock.requests()).collect(),
@@ -71,7 +71,7 @@ impl Portable {
                 requests.push(asked.request.clone());
             }
         }
-        requests.into_iter().map(|request| Self::of(context, &Asked { request, ..asked.clone() })).collect()
+        requests.into_iter().map(|request| Self::of(context, &ToolkitRequest { request, ..asked.clone() })).collect()
     }
 }
 
@@ -93,8 +93,10 @@ pub fn standalone_changes(context: &Context, selection: &Selection, conda: Optio
     }
     conda.iter().for_each(|prefix| environment.users_vars.set("CONDA_PREFIX", prefix));
     // The file names this toolkit, whatever chose it today.
-    let selection =
-        &Selection { asked: Asked { reason: Reason::Argument, ..selection.asked.clone() }, ..selection.clone() };
+    let selection = &Selection {
+        asked: ToolkitRequest { reason: Reason::Argument, ..selection.asked.clone() },
+        ..selection.clone()
+    };
     environment.require_complete(selection)?;
     let purpose = if conda.is_some() { Purpose::CondaExport } else { Purpose::Export };
     let mut changes = environment.changes(selection, Options { is_fixed_text: true, ..purpose.into() })?;

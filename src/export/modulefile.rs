@@ -4,14 +4,14 @@ use std::ffi::OsStr;
 
 use crate::environment::Change;
 use crate::model::version::Version;
-use crate::selection::{Asked, Context, Reason};
+use crate::selection::{Context, Reason, ToolkitRequest};
 use crate::util::error::{Result, error};
 
 /// The release, which names the file, and the module. The project may choose the toolkit, but nothing else of it
 /// belongs in a site's module.
-pub fn of(context: &Context, asked: Asked) -> Result<(Version, String)> {
+pub fn of(context: &Context, asked: ToolkitRequest) -> Result<(Version, String)> {
     let request = asked.select(context)?.require_toolkit()?.name.parse()?;
-    let selection = Asked { request, reason: Reason::Argument, project: None }.select(context)?;
+    let selection = ToolkitRequest { request, reason: Reason::Argument, project: None }.select(context)?;
     let version = selection.require_toolkit()?.version.clone();
     let text = render(&version, &super::standalone_changes(context, &selection, None)?)?;
     Ok((version, text))

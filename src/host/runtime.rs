@@ -14,7 +14,7 @@ pub struct Runtime {
 
 /// What a build needs and a runtime lacks.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Lack {
+pub enum UnmetRequirement {
     LibstdcxxOfGcc(u32),
     Glibc(Version),
 }
@@ -46,7 +46,7 @@ fn glibc() -> Option<Version> {
     None
 }
 
-impl fmt::Display for Lack {
+impl fmt::Display for UnmetRequirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::LibstdcxxOfGcc(gcc) => write!(f, "the libstdc++ of gcc {gcc}"),

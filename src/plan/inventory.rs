@@ -9,9 +9,9 @@ use crate::model::package::Product;
 use crate::model::version::Version;
 use crate::resolve::Resolved;
 use crate::selection::Context;
+use crate::store::dedup::WORTH_SHARING;
 use crate::store::receipt::{Header, Node, hashes_of};
-use crate::store::twins::WORTH_SHARING;
-use crate::store::{Installed, SHELVES};
+use crate::store::{Installed, PACKAGE_KINDS};
 
 #[derive(Debug, Clone, Default)]
 pub struct Inventory {
@@ -32,12 +32,12 @@ impl Inventory {
         let mut inventory = Self { store: context.store.root.clone(), ..Self::default() };
         for store in context.stores() {
             inventory.linked.extend(store.links().into_iter().map(|link| link.version));
-            for installed in SHELVES.into_iter().flat_map(|shelf| store.contents(shelf)).flatten() {
+            for installed in PACKAGE_KINDS.into_iter().flat_map(|kind| store.contents(kind)).flatten() {
                 if !installed.fits_host() {
                     inventory.taken.insert(installed.root);
                     continue;
                 }
-                if packages.iter().any(|resolved| may_lend(&installed, resolved)) {
+                if packages.iter().any(|resolved| may_be_reused(&installed, resolved)) {
                     inventory.add_copy_costs(&installed);
                 }
                 inventory.prefixes.push(installed);
@@ -51,7 +51,7 @@ impl Inventory {
             let (Node::File { size, .. }, Some(component)) = (entry.node, entry.components.first()) else { continue };
             // Within one store, large files share their storage.
             let is_linked = installed.shared
-                && crate::store::twins::is_worth_linking(name.rsplit('/').next().unwrap_or(&name), size);
+                && crate::store::dedup::is_worth_linking(name.rsplit('/').next().unwrap_or(&name), size);
             if !is_linked && (installed.shared || size < WORTH_SHARING) {
                 let cost = self.copy_costs.entry((installed.root.clone(), component.clone())).or_default();
                 *cost = cost.saturating_add(size);
@@ -78,7 +78,7 @@ impl Inventory {
     }
 }
 
-fn may_lend(installed: &Installed, resolved: &Resolved) -> bool {
+fn may_be_reused(installed: &Installed, resolved: &Resolved) -> bool {
     let is_the_one = resolved.copy.as_ref() == Some(&installed.root);
     let has_archive =
         |hash: &String| installed.header.components.values().any(|component| component.sha256.contains(hash));

@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use crate::model::component::{Parts, WHOLE};
 use crate::model::origin::Archive;
 use crate::model::package::Product;
-use crate::resolve::{Basis, Resolution, Resolved};
+use crate::resolve::{Provenance, Resolution, Resolved};
 use crate::store::receipt::{Header, hashes_of};
-use crate::store::{Installed, Shelf};
+use crate::store::{Installed, PackageKind};
 pub use inventory::Inventory;
 
 #[derive(Debug, Clone)]
@@ -20,7 +20,7 @@ pub struct Step {
     pub root: PathBuf,
     /// The components that go in. One that is there already is replaced.
     pub arriving: BTreeSet<String>,
-    pub loans: Vec<Loan>,
+    pub reused: Vec<ReusedComponent>,
     /// What has to be fetched.
     pub archives: Vec<Archive>,
 }
@@ -34,9 +34,9 @@ pub enum Action {
 
 /// A component that is copied from an installed toolkit instead of being fetched.
 #[derive(Debug, Clone)]
-pub struct Loan {
+pub struct ReusedComponent {
     pub component: String,
-    pub lender: Installed,
+    pub from: Installed,
     /// What the copy writes.
     pub bytes: u64,
 }
@@ -48,7 +48,7 @@ pub fn plan(resolution: &Resolution, inventory: &Inventory) -> Vec<Step> {
 /// `None` if the stores have all that is wanted of a package.
 pub fn step(resolved: &Resolved, inventory: &Inventory) -> Option<Step> {
     let Some(holder) = holder(resolved, inventory) else { return Some(create(resolved, None, inventory)) };
-    if let Basis::Repair(damaged) = &resolved.basis {
+    if let Provenance::Repair(damaged) = &resolved.provenance {
         return Some(repair(resolved, holder, damaged));
     }
     if resolved.package.product != Product::Toolkit {
@@ -74,19 +74,19 @@ pub fn holder<'a>(resolved: &Resolved, inventory: &'a Inventory) -> Option<&'a I
     let mut candidates = inventory.prefixes.iter().filter(is_that_version);
     let is_the_one = |installed: &&Installed| resolved.copy.as_ref() == Some(&installed.root);
     let has_those_archives = |installed: &&Installed| installed.header.is_copy_of(&package.source, &package.archives);
-    match (&resolved.basis, &package.product) {
-        (Basis::Supplied(_), _) => None,
-        (Basis::Repair(_), _) => candidates.find(is_the_one),
+    match (&resolved.provenance, &package.product) {
+        (Provenance::LocalArchive(_), _) => None,
+        (Provenance::Repair(_), _) => candidates.find(is_the_one),
         // A copy of the user's own hides a shared one of its name.
-        (Basis::Receipt | Basis::ConfirmedReceipt, _) => {
+        (Provenance::Receipt | Provenance::ConfirmedReceipt, _) => {
             candidates.find(|installed| resolved.copy.as_ref().is_some_and(|copy| copy.ends_with(installed.name())))
         }
-        (Basis::AnySource, Product::Toolkit) => candidates.min_by_key(|installed| installed.is_beside_another()),
-        (Basis::Lock | Basis::NamedSource, Product::Toolkit) => {
+        (Provenance::AnySource, Product::Toolkit) => candidates.min_by_key(|installed| installed.is_beside_another()),
+        (Provenance::Lock | Provenance::NamedSource, Product::Toolkit) => {
             candidates.find(|installed| is_the_one(installed) || has_those_archives(installed))
         }
         (
-            Basis::AnySource | Basis::Lock | Basis::NamedSource,
+            Provenance::AnySource | Provenance::Lock | Provenance::NamedSource,
             Product::Library { .. } | Product::Compiler | Product::Compat,
         ) => candidates.find(|installed| installed.name() == package.folder_name()),
     }
@@ -103,7 +103,7 @@ fn to_add(resolved: &Resolved, header: &Header) -> BTreeSet<String> {
         .filter(|name| parts.includes(name) && !header.has(name) && package.supplies(name))
         .cloned()
         .collect();
-    if resolved.basis == Basis::ConfirmedReceipt {
+    if resolved.provenance == Provenance::ConfirmedReceipt {
         let is_superseded = |name: &&String| {
             let hashes = hashes_of(name, &package.archives);
             !hashes.is_empty() && hashes != header.components[*name].sha256
@@ -115,10 +115,14 @@ fn to_add(resolved: &Resolved, header: &Header) -> BTreeSet<String> {
 
 /// Whether a source has told more about the release than the receipt knows.
 fn corrects_record(resolved: &Resolved, header: &Header) -> bool {
-    match resolved.basis {
-        Basis::ConfirmedReceipt => header.unconfirmed || header.offered != resolved.package.offered,
-        Basis::Receipt => resolved.found_at.is_some() && header.offered != resolved.package.offered,
-        Basis::AnySource | Basis::NamedSource | Basis::Lock | Basis::Supplied(_) | Basis::Repair(_) => false,
+    match resolved.provenance {
+        Provenance::ConfirmedReceipt => header.unconfirmed || header.offered != resolved.package.offered,
+        Provenance::Receipt => resolved.found_at.is_some() && header.offered != resolved.package.offered,
+        Provenance::AnySource
+        | Provenance::NamedSource
+        | Provenance::Lock
+        | Provenance::LocalArchive(_)
+        | Provenance::Repair(_) => false,
     }
 }
 
@@ -138,9 +142,9 @@ fn create(resolved: &Resolved, shared: Option<&Installed>, inventory: &Inventory
 /// `12.4.1`; or, where that would hide or meet another copy of the release, `12.4.1+conda-forge`.
 fn new_root(resolved: &Resolved, shared: Option<&Installed>, inventory: &Inventory) -> PathBuf {
     let package = &resolved.package;
-    let shelf = inventory.store.join(Shelf::of(&package.product).folder());
+    let kind = inventory.store.join(PackageKind::of(&package.product).folder());
     if package.product != Product::Toolkit {
-        return shelf.join(package.folder_name());
+        return kind.join(package.folder_name());
     }
     let is_free =
         |root: &PathBuf| !inventory.taken.contains(root) && inventory.prefixes.iter().all(|other| other.root != *root);
@@ -148,7 +152,7 @@ fn new_root(resolved: &Resolved, shared: Option<&Installed>, inventory: &Invento
         .prefixes
         .iter()
         .any(|other| other.header.product == package.product.name() && other.header.version == package.version);
-    let hides_link = resolved.basis == Basis::Lock && inventory.linked.contains(&package.version);
+    let hides_link = resolved.provenance == Provenance::Lock && inventory.linked.contains(&package.version);
     let preferred = match shared {
         Some(shared) => Some(shared.name().to_owned()),
         None if is_installed || hides_link => None,
@@ -157,7 +161,7 @@ fn new_root(resolved: &Resolved, shared: Option<&Installed>, inventory: &Invento
     let beside = format!("{}+{}", package.version, package.source);
     let numbered = (2..u16::MAX).map(|number| format!("{beside}.{number}"));
     let names = preferred.into_iter().chain([beside.clone()]).chain(numbered);
-    names.map(|name| shelf.join(name)).find(is_free).unwrap_or(shelf.join(&beside))
+    names.map(|name| kind.join(name)).find(is_free).unwrap_or(kind.join(&beside))
 }
 
 /// Decides for each arriving component whether it is copied or fetched.
@@ -169,24 +173,24 @@ fn filled(
     shared: Option<&Installed>,
     inventory: &Inventory,
 ) -> Step {
-    let mut loans = Vec::new();
+    let mut reused = Vec::new();
     let mut to_fetch = BTreeSet::new();
     for component in &arriving {
         let original = shared.filter(|shared| shared.header.components.contains_key(component));
-        match original.or_else(|| lender(resolved, component, inventory)) {
-            Some(lender) => {
-                let bytes = inventory.copy_costs.get(&(lender.root.clone(), component.clone())).copied().unwrap_or(0);
-                loans.push(Loan { component: component.clone(), lender: lender.clone(), bytes });
+        match original.or_else(|| from(resolved, component, inventory)) {
+            Some(from) => {
+                let bytes = inventory.copy_costs.get(&(from.root.clone(), component.clone())).copied().unwrap_or(0);
+                reused.push(ReusedComponent { component: component.clone(), from: from.clone(), bytes });
             }
             None => drop(to_fetch.insert(component.clone())),
         }
     }
     let archives = archives_with(&to_fetch, &resolved.package.archives);
-    Step { resolved: resolved.clone(), action, root, arriving, loans, archives }
+    Step { resolved: resolved.clone(), action, root, arriving, reused, archives }
 }
 
 /// A toolkit whose component came from the same archives.
-fn lender<'a>(resolved: &Resolved, component: &str, inventory: &'a Inventory) -> Option<&'a Installed> {
+fn from<'a>(resolved: &Resolved, component: &str, inventory: &'a Inventory) -> Option<&'a Installed> {
     if resolved.package.product != Product::Toolkit || component == WHOLE {
         return None;
     }
@@ -212,7 +216,7 @@ fn repair(resolved: &Resolved, holder: &Installed, damaged: &BTreeSet<String>) -
         action: Action::Repair,
         root: holder.root.clone(),
         arriving: damaged.clone(),
-        loans: Vec::new(),
+        reused: Vec::new(),
         archives,
     }
 }

@@ -33,7 +33,7 @@ fn installed(store: &str, package: &Package) -> Installed {
 
 fn described(step: &Step) -> String {
     let fetched = text::join(step.archives.iter().map(|archive| &archive.component));
-    let copied = text::join(step.loans.iter().map(|loan| &loan.component));
+    let copied = text::join(step.reused.iter().map(|reuse| &reuse.component));
     format!("{:?} {}: fetch [{fetched}], copy [{copied}]", step.action, step.root.display())
 }
 
@@ -42,29 +42,29 @@ fn a_step_fetches_only_what_no_store_holds_and_takes_nothing_from_another_projec
     let own = |version, build, components| vec![installed("own", &release(version, build, components))];
     let shared = |components| vec![installed("shared", &release("12.4.1", "a", components))];
     let cases = [
-        (vec![], Basis::AnySource, Some("Create /own/toolkits/12.4.1: fetch [nvcc, cublas], copy []")),
-        (own("12.4.1", "a", &["nvcc", "cublas"]), Basis::Lock, None),
-        (own("12.4.1", "b", &["nvcc", "cublas"]), Basis::AnySource, None),
-        (own("12.4.1", "a", &["nvcc"]), Basis::Lock, Some("Extend /own/toolkits/12.4.1: fetch [cublas], copy []")),
+        (vec![], Provenance::AnySource, Some("Create /own/toolkits/12.4.1: fetch [nvcc, cublas], copy []")),
+        (own("12.4.1", "a", &["nvcc", "cublas"]), Provenance::Lock, None),
+        (own("12.4.1", "b", &["nvcc", "cublas"]), Provenance::AnySource, None),
+        (own("12.4.1", "a", &["nvcc"]), Provenance::Lock, Some("Extend /own/toolkits/12.4.1: fetch [cublas], copy []")),
         (
             own("12.4.1", "b", &["nvcc"]),
-            Basis::Lock,
+            Provenance::Lock,
             Some("Create /own/toolkits/12.4.1+redist: fetch [nvcc, cublas], copy []"),
         ),
         (
             own("12.4.0", "a", &["cublas"]),
-            Basis::AnySource,
+            Provenance::AnySource,
             Some("Create /own/toolkits/12.4.1: fetch [nvcc], copy [cublas]"),
         ),
-        (shared(&["nvcc", "cublas"]), Basis::Lock, None),
+        (shared(&["nvcc", "cublas"]), Provenance::Lock, None),
         (
             shared(&["nvcc", "cufft"]),
-            Basis::Lock,
+            Provenance::Lock,
             Some("Create /own/toolkits/12.4.1: fetch [cublas], copy [cufft, nvcc]"),
         ),
     ];
-    for (prefixes, basis, expected) in cases {
-        let wanted = Resolved::whole(release("12.4.1", "a", &["nvcc", "cublas"]), basis);
+    for (prefixes, provenance, expected) in cases {
+        let wanted = Resolved::whole(release("12.4.1", "a", &["nvcc", "cublas"]), provenance);
         let wanted = Resolved { parts: Parts::new(Profile::Minimal, ["cublas".to_owned()]), ..wanted };
         let inventory = Inventory { store: "/own".into(), prefixes, ..Inventory::default() };
         assert_eq!(step(&wanted, &inventory).as_ref().map(described).as_deref(), expected);

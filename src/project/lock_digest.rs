@@ -9,7 +9,7 @@ use crate::model::platform::Platform;
 use crate::model::version::Request;
 use crate::util::error::Result;
 use crate::util::vars::Vars;
-use crate::util::{files, private, text};
+use crate::util::{files, runtime_dir, text};
 
 /// `requests` are all that may be looked up in it.
 pub fn read(path: &Path, vars: &Vars, requests: impl FnOnce() -> Vec<Request>) -> Result<Option<LockFile>> {
@@ -49,8 +49,8 @@ fn place_for(path: &Path, vars: &Vars) -> Option<PathBuf> {
         file.ctime(),
         file.ctime_nsec()
     );
-    if private::is_too_fresh(changed, SystemTime::now()) {
+    if runtime_dir::is_too_fresh(changed, SystemTime::now()) {
         return None;
     }
-    Some(private::folder(vars)?.join(name))
+    Some(runtime_dir::folder(vars)?.join(name))
 }

@@ -12,21 +12,21 @@ pub fn may_hold(marker: &str) -> bool {
 
 /// Likewise, for Linux on that processor.
 pub fn may_hold_on(marker: &str, cpu: &str) -> bool {
-    evaluate(marker, Facts { cpu, extra: None })
+    evaluate(marker, MarkerValues { cpu, extra: None })
 }
 
 /// Likewise, for a package's requirement when that package is installed with `extra`, which may be empty.
 pub fn may_hold_with(marker: &str, extra: &str) -> bool {
-    evaluate(marker, Facts { cpu: std::env::consts::ARCH, extra: Some(extra) })
+    evaluate(marker, MarkerValues { cpu: std::env::consts::ARCH, extra: Some(extra) })
 }
 
 #[derive(Clone, Copy)]
-struct Facts<'a> {
+struct MarkerValues<'a> {
     cpu: &'a str,
     extra: Option<&'a str>,
 }
 
-fn evaluate(marker: &str, facts: Facts) -> bool {
+fn evaluate(marker: &str, facts: MarkerValues) -> bool {
     if marker.len() > MAX_LENGTH {
         return true;
     }
@@ -39,13 +39,13 @@ fn evaluate(marker: &str, facts: Facts) -> bool {
     without_brackets(&marker, facts)
 }
 
-fn without_brackets(marker: &str, facts: Facts) -> bool {
+fn without_brackets(marker: &str, facts: MarkerValues) -> bool {
     marker
         .split(" or ")
         .any(|all| all.split(" and ").all(|test| comparison(test, facts).unwrap_or(test.trim() != "false")))
 }
 
-fn comparison(test: &str, facts: Facts) -> Option<bool> {
+fn comparison(test: &str, facts: MarkerValues) -> Option<bool> {
     let (operator, (left, right)) = ["==", "!=", " not in ", " in "]
         .into_iter()
         .find_map(|operator| Some((operator, test.split_once(operator)?)))?;
@@ -58,7 +58,7 @@ fn comparison(test: &str, facts: Facts) -> Option<bool> {
     })
 }
 
-fn value<'a>(word: &'a str, facts: Facts<'a>) -> Option<&'a str> {
+fn value<'a>(word: &'a str, facts: MarkerValues<'a>) -> Option<&'a str> {
     match word.trim() {
         "sys_platform" | "platform_system" => Some("linux"),
         "os_name" => Some("posix"),

@@ -1,7 +1,7 @@
 //! Reads Python environments, without running Python.
 
 mod find;
-pub mod idle;
+pub mod inactive_venv;
 pub mod lending;
 pub mod marker;
 pub mod packages;

@@ -1,6 +1,6 @@
 //! Lists the forward-compatibility packages that may serve. Which one does is for its own files to say.
 
-use super::{Basis, Resolved, Resolver};
+use super::{Provenance, Resolved, Resolver};
 use crate::model::compat::{self, DriverLevel, Fit};
 use crate::model::forward::{self, Support};
 use crate::model::origin::Archive;
@@ -13,8 +13,12 @@ use crate::util::error::{Error, Result};
 impl Resolver<'_> {
     /// Newest first.
     pub fn locked_compat(&self, locked: &LockedToolkit) -> Result<Vec<Resolved>> {
-        let vetted = |package| self.vetted(package, &locked.version, |name| name == Product::Compat.name());
-        locked.compat_packages().into_iter().map(|package| Ok(Resolved::whole(vetted(package)?, Basis::Lock))).collect()
+        let validated = |package| self.validated(package, &locked.version, |name| name == Product::Compat.name());
+        locked
+            .compat_packages()
+            .into_iter()
+            .map(|package| Ok(Resolved::whole(validated(package)?, Provenance::Lock)))
+            .collect()
     }
 
     /// Newest first, and of one version in the order of the sources. Also returns why a source could not be asked.

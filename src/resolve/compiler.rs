@@ -1,6 +1,6 @@
 //! Resolves a gcc for nvcc. Which one is needed, if any, is for a trial compile to say.
 
-use super::{Basis, Resolved, Resolver};
+use super::{Provenance, Resolved, Resolver};
 use crate::model::package::Product;
 use crate::model::platform::Platform;
 use crate::project::lock::LockedToolkit;
@@ -12,14 +12,14 @@ impl Resolver<'_> {
             && let Some(package) = locked.compiler_package()
             && package.version.major() == major
         {
-            let package = self.vetted(package, &locked.version, |name| name == Product::Compiler.name())?;
-            return Ok(Resolved::whole(package, Basis::Lock));
+            let package = self.validated(package, &locked.version, |name| name == Product::Compiler.name())?;
+            return Ok(Resolved::whole(package, Provenance::Lock));
         }
         if self.flags.locked {
             return Err(error!("cudaup.lock has no gcc {major}, which this machine needs")
                 .kind(Kind::Stale)
                 .hint(format!("run `cudaup lock` where conda-forge can be reached; to choose this gcc, first put `host-compiler = \"gcc@{major}\"` into cudaup.toml")));
         }
-        Ok(Resolved::whole(self.sources.for_compilers()?.compiler(major, Platform::host())?, Basis::AnySource))
+        Ok(Resolved::whole(self.sources.for_compilers()?.compiler(major, Platform::host())?, Provenance::AnySource))
     }
 }

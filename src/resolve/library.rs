@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::{Basis, Freshness, Resolved, Resolver};
+use super::{Freshness, Provenance, Resolved, Resolver};
 use crate::environment::Environment;
 use crate::host::driver::Driver;
 use crate::host::runtime::Runtime;
@@ -32,12 +32,12 @@ impl Resolver<'_> {
             return Resolved::installed(&installed);
         }
         if let Some(package) = in_lock {
-            let package = self.vetted(package, cuda, |name| name == request.library.name())?;
-            return Ok(Resolved::whole(package, Basis::Lock));
+            let package = self.validated(package, cuda, |name| name == request.library.name())?;
+            return Ok(Resolved::whole(package, Provenance::Lock));
         }
         let query = LibraryQuery { request, cuda, platform: Platform::host(), runtime: Some(&Runtime::of_host()) };
         let package = self.newest_runnable(&query)?;
-        Ok(Resolved { found_at: Some(package.source.clone()), ..Resolved::whole(package, Basis::AnySource) })
+        Ok(Resolved { found_at: Some(package.source.clone()), ..Resolved::whole(package, Provenance::AnySource) })
     }
 
     /// The newest build, or an older one if the GPU or the driver cannot run that.
@@ -90,10 +90,11 @@ impl Resolver<'_> {
         let last_resort = OnceCell::new();
         let found = self.search.first(&self.sources.for_libraries(), (query.request.library.name(), &what), |source| {
             let package = source.library(query)?;
-            let Some(lack) = query.runtime.and_then(|runtime| source.lack(&package, runtime)) else {
+            let Some(unmet_requirement) = query.runtime.and_then(|runtime| source.unmet_requirement(&package, runtime))
+            else {
                 return Ok(package);
             };
-            let cause = error!("its {package} needs {lack}").kind(Kind::Missing);
+            let cause = error!("its {package} needs {unmet_requirement}").kind(Kind::Missing);
             last_resort.get_or_init(|| package);
             Err(cause)
         });

@@ -14,7 +14,7 @@ use crate::model::package::{Package, Product};
 use crate::model::platform::Platform;
 use crate::model::version::Request;
 use crate::project::lock::{CompilerBuild, LibraryBuild, LockFile, LockedToolkit};
-use crate::selection::{self, Asked, find_library};
+use crate::selection::{self, ToolkitRequest, find_library};
 use crate::source::{LibraryQuery, Source};
 use crate::store::receipt::Header;
 use crate::util::error::{Kind, Result, error};
@@ -54,16 +54,16 @@ impl<'a> Locker<'a> {
     }
 
     /// The lock with fresh entries for `requests`.
-    pub fn lock(&self, asked: &Asked, requests: &[Request]) -> Result<LockFile> {
+    pub fn lock(&self, asked: &ToolkitRequest, requests: &[Request]) -> Result<LockFile> {
         let (mut lock, mut done) = (self.previous.clone(), BTreeSet::new());
         for request in requests.iter().filter(|request| done.insert(request.to_string())) {
-            lock.replace(request, self.entries(&Asked { request: request.clone(), ..asked.clone() })?);
+            lock.replace(request, self.entries(&ToolkitRequest { request: request.clone(), ..asked.clone() })?);
         }
         Ok(lock)
     }
 
     /// The entries for one request: this machine's, then the same release for the other platforms.
-    pub fn entries(&self, asked: &Asked) -> Result<Vec<LockedToolkit>> {
+    pub fn entries(&self, asked: &ToolkitRequest) -> Result<Vec<LockedToolkit>> {
         let request = &asked.request;
         if matches!(request, Request::System | Request::Linked(_)) {
             return Err(
@@ -123,7 +123,7 @@ impl<'a> Locker<'a> {
     }
 
     /// A version that joins a lock gets the parts of those that are in it.
-    fn parts(&self, asked: &Asked, installed: Option<&Header>) -> Result<Parts> {
+    fn parts(&self, asked: &ToolkitRequest, installed: Option<&Header>) -> Result<Parts> {
         let earlier = self.earlier(&asked.request);
         Ok(match self.aim {
             Aim::Mirror => self.resolver.wishes(asked, earlier)?.for_new_toolkit(),
@@ -134,7 +134,7 @@ impl<'a> Locker<'a> {
         })
     }
 
-    fn own_entry(&self, asked: &Asked, parts: &Parts, installed: Option<&Header>) -> Result<LockedToolkit> {
+    fn own_entry(&self, asked: &ToolkitRequest, parts: &Parts, installed: Option<&Header>) -> Result<LockedToolkit> {
         let kept = self.kept(&asked.request, Platform::host());
         let (order, release) = self.where_to_look(&asked.request, parts, installed)?;
         let what = format!("CUDA {}", asked.request);
@@ -180,7 +180,7 @@ impl<'a> Locker<'a> {
 
     fn other_entry(
         &self,
-        asked: &Asked,
+        asked: &ToolkitRequest,
         parts: &Parts,
         leader: &LockedToolkit,
         platform: Platform,
@@ -216,7 +216,7 @@ impl<'a> Locker<'a> {
         let mut archives = Vec::new();
         if let Some(kept) = kept.filter(|kept| kept.source == source.name()) {
             let wanted = parts.in_release(&kept.version);
-            let package = self.resolver.vetted(kept.toolkit(), &kept.version, |name| wanted.includes(name))?;
+            let package = self.resolver.validated(kept.toolkit(), &kept.version, |name| wanted.includes(name))?;
             if kept.missing_component(&wanted).is_none() {
                 return Ok(package);
             }
@@ -252,7 +252,12 @@ impl<'a> Locker<'a> {
         Ok(library_build(request, entry, package))
     }
 
-    fn finished(&self, asked: &Asked, mut entry: LockedToolkit, kept: Option<&LockedToolkit>) -> Result<LockedToolkit> {
+    fn finished(
+        &self,
+        asked: &ToolkitRequest,
+        mut entry: LockedToolkit,
+        kept: Option<&LockedToolkit>,
+    ) -> Result<LockedToolkit> {
         entry.libraries.sort_by_key(|build| build.name);
         entry.libraries.iter_mut().try_for_each(|build| self.add_sha256(&mut build.archives))?;
         entry.compiler = self.compiler(asked, &entry, kept.and_then(|kept| kept.compiler.clone()))?;
@@ -266,7 +271,7 @@ impl<'a> Locker<'a> {
     /// For the hosts that turn out to need one. The toolkit is worth locking without it.
     fn compiler(
         &self,
-        asked: &Asked,
+        asked: &ToolkitRequest,
         entry: &LockedToolkit,
         kept: Option<CompilerBuild>,
     ) -> Result<Option<CompilerBuild>> {
@@ -289,7 +294,7 @@ impl<'a> Locker<'a> {
     }
 
     /// Only `cudaup.toml` has a say in a lock. Without either, a mirror follows the user's setting.
-    fn compiler_wish(&self, asked: &Asked) -> Result<HostCompiler> {
+    fn compiler_wish(&self, asked: &ToolkitRequest) -> Result<HostCompiler> {
         let context = self.resolver.context;
         let of_project = asked.project.as_ref().and_then(|project| project.manifest.host_compiler.clone());
         if self.aim != Aim::Mirror || self.earlier(&asked.request).is_some() || of_project.is_some() {
@@ -299,7 +304,7 @@ impl<'a> Locker<'a> {
     }
 }
 
-fn entry(asked: &Asked, parts: &Parts, toolkit: Package) -> LockedToolkit {
+fn entry(asked: &ToolkitRequest, parts: &Parts, toolkit: Package) -> LockedToolkit {
     let Package { version, platform, source, offered, mut archives, .. } = toolkit;
     archives.sort_by(|a, b| (&a.component, &a.path).cmp(&(&b.component, &b.path)));
     let is_in_manifest =

@@ -2,6 +2,7 @@
 
 pub mod compat;
 mod compiler;
+pub mod from_file;
 mod library;
 pub mod lock;
 mod offer;
@@ -9,9 +10,8 @@ pub mod parts;
 mod repair;
 mod search;
 mod staleness;
-pub mod supplied;
 mod toolkit;
-pub mod vetting;
+pub mod validate_lock;
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -23,12 +23,12 @@ use crate::model::library::Library;
 use crate::model::origin::SourceName;
 use crate::model::package::Package;
 use crate::model::version::Version;
-use crate::selection::{Asked, Context, Toolkit};
+use crate::selection::{Context, Toolkit, ToolkitRequest};
 use crate::source::Sources;
 use crate::store::Installed;
 use crate::util::error::Result;
-use search::Search;
-use supplied::Supplied;
+use from_file::LocalArchive;
+use search::SourceSearch;
 pub use toolkit::no_component;
 
 /// What the command line says, beyond versions and settings.
@@ -50,18 +50,18 @@ impl Flags {
 
 /// A toolkit with a project's libraries.
 #[derive(Debug, Clone)]
-pub struct Needs {
-    pub asked: Asked,
+pub struct InstallRequest {
+    pub asked: ToolkitRequest,
     pub toolkit: Freshness,
     /// Of the other libraries, what is installed will do.
     pub newest_libraries: Vec<Library>,
     /// It comes from a file, so no source is asked for it.
-    pub supplied_library: Option<Library>,
+    pub library_from_file: Option<Library>,
 }
 
-impl From<Asked> for Needs {
-    fn from(asked: Asked) -> Self {
-        Self { asked, toolkit: Freshness::Installed, newest_libraries: Vec::new(), supplied_library: None }
+impl From<ToolkitRequest> for InstallRequest {
+    fn from(asked: ToolkitRequest) -> Self {
+        Self { asked, toolkit: Freshness::Installed, newest_libraries: Vec::new(), library_from_file: None }
     }
 }
 
@@ -91,16 +91,16 @@ pub struct Resolved {
     pub package: Package,
     /// How much of it is wanted. Only a toolkit has a choice.
     pub parts: Parts,
-    pub basis: Basis,
+    pub provenance: Provenance,
     /// The installed prefix that is meant, if there is one.
     pub copy: Option<PathBuf>,
     /// The source that a search came to, where another could take its place.
     pub found_at: Option<SourceName>,
 }
 
-/// On whose word a package is what it is.
+/// Where this package's archive list came from.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Basis {
+pub enum Provenance {
     /// An installed prefix's receipt, with any archives that are to be added.
     Receipt,
     /// The receipt of a toolkit that came from a lock, now corrected by its source.
@@ -111,18 +111,18 @@ pub enum Basis {
     NamedSource,
     Lock,
     /// A file of the user's. Its version is known only once it has been read.
-    Supplied(Supplied),
+    LocalArchive(Box<LocalArchive>),
     /// The receipt of a prefix whose files are damaged, with the components that have to be fetched again.
     Repair(BTreeSet<String>),
 }
 
 impl Resolved {
-    pub fn whole(package: Package, basis: Basis) -> Self {
-        Self { package, parts: Parts::new(Profile::Full, []), basis, copy: None, found_at: None }
+    pub fn whole(package: Package, provenance: Provenance) -> Self {
+        Self { package, parts: Parts::new(Profile::Full, []), provenance, copy: None, found_at: None }
     }
 
     fn installed(installed: &Installed) -> Result<Self> {
-        Ok(Self { copy: Some(installed.root.clone()), ..Self::whole(installed.package()?, Basis::Receipt) })
+        Ok(Self { copy: Some(installed.root.clone()), ..Self::whole(installed.package()?, Provenance::Receipt) })
     }
 }
 
@@ -130,7 +130,7 @@ pub struct Resolver<'a> {
     pub context: &'a Context,
     pub sources: Sources,
     pub flags: Flags,
-    pub search: Search,
+    pub search: SourceSearch,
     hardware: OnceCell<Result<Hardware>>,
 }
 
@@ -140,23 +140,23 @@ impl<'a> Resolver<'a> {
             context,
             sources: Sources::new(context)?,
             flags,
-            search: Search::default(),
+            search: SourceSearch::default(),
             hardware: OnceCell::new(),
         })
     }
 
-    pub fn resolve(&self, needs: &Needs) -> Result<Resolution> {
+    pub fn resolve(&self, needs: &InstallRequest) -> Result<Resolution> {
         let mut resolution = self.toolkit(&needs.asked, needs.toolkit)?;
         let Some(cuda) = resolution.cuda().cloned() else { return Ok(resolution) };
         resolution.packages.extend(self.libraries(needs, &cuda)?);
         Ok(resolution)
     }
 
-    pub fn libraries(&self, needs: &Needs, cuda: &Version) -> Result<Vec<Resolved>> {
+    pub fn libraries(&self, needs: &InstallRequest, cuda: &Version) -> Result<Vec<Resolved>> {
         // After `--from`, the toolkit may be another than the lock's.
         let locked = needs.asked.locked().filter(|locked| locked.version.major() == cuda.major());
         let mut libraries = Vec::new();
-        for request in needs.asked.libraries().iter().filter(|request| Some(request.library) != needs.supplied_library)
+        for request in needs.asked.libraries().iter().filter(|request| Some(request.library) != needs.library_from_file)
         {
             let is_newest = needs.newest_libraries.contains(&request.library);
             let freshness = if is_newest { Freshness::Newest } else { Freshness::Installed };

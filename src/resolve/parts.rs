@@ -4,12 +4,12 @@ use super::Flags;
 use crate::config::{Settings, keys};
 use crate::model::component::{self, Parts, Profile};
 use crate::project::lock::LockedToolkit;
-use crate::selection::Asked;
+use crate::selection::ToolkitRequest;
 use crate::util::error::Result;
 
 /// All that has a say.
 #[derive(Debug, Clone, Default)]
-pub struct Wishes {
+pub struct ProfileSettings {
     flag: Option<Profile>,
     variable: Option<Profile>,
     project_file: Option<Profile>,
@@ -22,9 +22,9 @@ pub struct Wishes {
     loaded: Vec<&'static str>,
 }
 
-impl Wishes {
+impl ProfileSettings {
     /// Those that are the same for everyone who clones the project.
-    pub fn of_project(asked: &Asked, locked: Option<&LockedToolkit>) -> Self {
+    pub fn of_project(asked: &ToolkitRequest, locked: Option<&LockedToolkit>) -> Self {
         let manifest = asked.project.as_ref().map(|project| &project.manifest);
         Self {
             project_file: manifest.and_then(|manifest| manifest.profile),
@@ -84,17 +84,17 @@ mod tests {
 
     #[test]
     fn each_purpose_weighs_the_wishes_in_its_own_order() {
-        let none = Wishes::default;
+        let none = ProfileSettings::default;
         let cublas = || vec!["cublas".to_owned()];
         // For a new toolkit, an installed one, and a lock beside a toolkit that was given `libraries`.
         let cases = [
             (none(), [Full, Minimal, Libraries]),
-            (Wishes { named: cublas(), ..none() }, [Minimal, Minimal, Minimal]),
-            (Wishes { settings_file: Some(Minimal), ..none() }, [Minimal, Minimal, Libraries]),
-            (Wishes { settings_file: Some(Full), named: cublas(), ..none() }, [Full, Minimal, Minimal]),
-            (Wishes { variable: Some(Full), project_file: Some(Minimal), ..none() }, [Full, Full, Minimal]),
-            (Wishes { project_file: Some(Full), lock: Some(Minimal), ..none() }, [Full, Full, Full]),
-            (Wishes { flag: Some(Minimal), variable: Some(Full), ..none() }, [Minimal, Minimal, Minimal]),
+            (ProfileSettings { named: cublas(), ..none() }, [Minimal, Minimal, Minimal]),
+            (ProfileSettings { settings_file: Some(Minimal), ..none() }, [Minimal, Minimal, Libraries]),
+            (ProfileSettings { settings_file: Some(Full), named: cublas(), ..none() }, [Full, Minimal, Minimal]),
+            (ProfileSettings { variable: Some(Full), project_file: Some(Minimal), ..none() }, [Full, Full, Minimal]),
+            (ProfileSettings { project_file: Some(Full), lock: Some(Minimal), ..none() }, [Full, Full, Full]),
+            (ProfileSettings { flag: Some(Minimal), variable: Some(Full), ..none() }, [Minimal, Minimal, Minimal]),
         ];
         for (wishes, expected) in cases {
             let found = [wishes.for_new_toolkit(), wishes.for_installed_toolkit(), wishes.for_lock(Some(Libraries))];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Basis, Resolved, Resolver};
+use super::{Provenance, Resolved, Resolver};
 use crate::model::component::{Parts, Profile};
 use crate::store::Installed;
 use crate::store::receipt::Node;
@@ -17,7 +17,8 @@ impl Resolver<'_> {
         let components: BTreeSet<String> = with_content.filter_map(|entry| entry.components.first().cloned()).collect();
 
         let parts = Parts::new(Profile::Minimal, components.iter().cloned());
-        let resolved = Resolved { parts, basis: Basis::Repair(components), ..Resolved::installed(installed)? };
+        let resolved =
+            Resolved { parts, provenance: Provenance::Repair(components), ..Resolved::installed(installed)? };
         self.require_source_allowed(&resolved.package, "a repair takes the same archives, and the receipt has")?;
         Ok(resolved)
     }

@@ -9,12 +9,12 @@ use crate::util::error::{Error, Kind, Result, error};
 use crate::util::ui;
 
 #[derive(Default)]
-pub struct Search {
+pub struct SourceSearch {
     /// By product, the sources whose archives turned out to be absent or unusable.
     ruled_out: RefCell<BTreeMap<(&'static str, SourceName), Error>>,
 }
 
-impl Search {
+impl SourceSearch {
     /// The answer of the first source that has `what`. Anything but absence, such as a bad checksum, ends the search.
     pub fn first<T>(
         &self,

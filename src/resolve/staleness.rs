@@ -4,31 +4,31 @@ use super::Resolver;
 use crate::config::keys;
 use crate::model::platform::Platform;
 use crate::model::version::Request;
-use crate::selection::Asked;
+use crate::selection::ToolkitRequest;
 use crate::util::error::{Result, error};
 use crate::util::ui;
 
 impl Resolver<'_> {
     /// A stale lock is a failure under `--locked`, as a missing one is, and otherwise a warning.
-    pub fn check_lock(&self, asked: &Asked) -> Result<()> {
+    pub fn check_lock(&self, asked: &ToolkitRequest) -> Result<()> {
         let project = asked.project.as_ref().filter(|project| project.lock.is_some());
         if self.flags.locked && project.is_none() {
             return Err(error!("--locked needs a cudaup.lock beside the pin, and there is none")
                 .hint("run `cudaup lock`, and commit the file"));
         }
-        let Some((project, lack)) = project.zip(self.lack(asked)?) else { return Ok(()) };
+        let Some((project, unmet_requirement)) = project.zip(self.unmet_requirement(asked)?) else { return Ok(()) };
         let command = self.lock_command(asked)?;
         if self.flags.locked {
-            return Err(error!("{} is stale: it lacks {lack}", project.lock_path().display())
+            return Err(error!("{} is stale: it lacks {unmet_requirement}", project.lock_path().display())
                 .hint(format!("run `{command}`, and commit the file")));
         }
         if !matches!(asked.request, Request::Linked(_) | Request::System) {
-            ui::warning!("cudaup.lock lacks {lack}; `{command}` adds it");
+            ui::warning!("cudaup.lock lacks {unmet_requirement}; `{command}` adds it");
         }
         Ok(())
     }
 
-    fn lack(&self, asked: &Asked) -> Result<Option<String>> {
+    fn unmet_requirement(&self, asked: &ToolkitRequest) -> Result<Option<String>> {
         let Some(locked) = asked.locked() else {
             return Ok(Some(format!("CUDA {} for {}", asked.request, Platform::host())));
         };
@@ -39,7 +39,7 @@ impl Resolver<'_> {
     }
 
     /// The command that makes the lock answer all that is asked for.
-    fn lock_command(&self, asked: &Asked) -> Result<String> {
+    fn lock_command(&self, asked: &ToolkitRequest) -> Result<String> {
         let mut command = format!("cudaup lock {}", asked.request);
         if let Some(profile) = self.flags.profile.or(self.context.settings.value_for_this_command(&keys::PROFILE)?) {
             command += &format!(" --profile {profile}");

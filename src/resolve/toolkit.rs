@@ -2,26 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use super::parts::Wishes;
-use super::{Basis, Freshness, Resolution, Resolved, Resolver};
+use super::parts::ProfileSettings;
+use super::{Freshness, Provenance, Resolution, Resolved, Resolver};
 use crate::model::component::{self, Parts, Profile, WHOLE};
 use crate::model::origin::Archive;
 use crate::model::package::{Package, Product};
 use crate::model::platform::Platform;
 use crate::model::version::{Request, Version};
 use crate::project::lock::LockedToolkit;
-use crate::selection::{self, Asked};
+use crate::selection::{self, ToolkitRequest};
 use crate::source::{self, Source};
 use crate::store::Installed;
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::{text, ui};
 
 impl Resolver<'_> {
-    pub fn wishes(&self, asked: &Asked, locked: Option<&LockedToolkit>) -> Result<Wishes> {
-        Wishes::of_project(asked, locked).with_users(&self.flags, &self.context.settings)
+    pub fn wishes(&self, asked: &ToolkitRequest, locked: Option<&LockedToolkit>) -> Result<ProfileSettings> {
+        ProfileSettings::of_project(asked, locked).with_users(&self.flags, &self.context.settings)
     }
 
-    pub(super) fn toolkit(&self, asked: &Asked, freshness: Freshness) -> Result<Resolution> {
+    pub(super) fn toolkit(&self, asked: &ToolkitRequest, freshness: Freshness) -> Result<Resolution> {
         let (request, locked) = (&asked.request, asked.locked());
         let found = selection::find(self.context, request, locked)?;
         if let Request::Linked(_) = request {
@@ -68,7 +68,7 @@ impl Resolver<'_> {
     }
 
     /// The newest release that can be had, to pin. A pin that said `latest` would mean something else next month.
-    pub fn latest(&self, asked: &Asked) -> Result<Version> {
+    pub fn latest(&self, asked: &ToolkitRequest) -> Result<Version> {
         let parts = self.wishes(asked, None)?.for_new_toolkit();
         let order = self.order_for(&Request::Latest, &parts)?;
         let subject = (Product::Toolkit.name(), "the latest CUDA");
@@ -109,10 +109,10 @@ impl Resolver<'_> {
 
     fn locked_toolkit(&self, locked: &LockedToolkit, parts: Parts, installed: Option<&Installed>) -> Result<Resolved> {
         let in_release = parts.in_release(&locked.version);
-        let package = self.vetted(locked.toolkit(), &locked.version, |name| in_release.includes(name))?;
+        let package = self.validated(locked.toolkit(), &locked.version, |name| in_release.includes(name))?;
 
         let copy = installed.map(|installed| installed.root.clone());
-        let mut resolved = Resolved { package, parts, basis: Basis::Lock, copy, found_at: None };
+        let mut resolved = Resolved { package, parts, provenance: Provenance::Lock, copy, found_at: None };
         if self.flags.locked {
             return Ok(resolved);
         }
@@ -166,7 +166,7 @@ impl Resolver<'_> {
         if !source.is_all_in_one() {
             package.offered = release.offered;
         }
-        resolved.basis = Basis::ConfirmedReceipt;
+        resolved.provenance = Provenance::ConfirmedReceipt;
         Ok(())
     }
 
@@ -200,7 +200,7 @@ impl Resolver<'_> {
         })
     }
 
-    fn newest_toolkit(&self, request: &Request, wishes: &Wishes) -> Result<Resolved> {
+    fn newest_toolkit(&self, request: &Request, wishes: &ProfileSettings) -> Result<Resolved> {
         self.newer_toolkit(request, wishes, None)?.ok_or_else(|| error!("no source has CUDA {request}"))
     }
 
@@ -208,12 +208,13 @@ impl Resolver<'_> {
     fn newer_toolkit(
         &self,
         request: &Request,
-        wishes: &Wishes,
+        wishes: &ProfileSettings,
         installed: Option<&Version>,
     ) -> Result<Option<Resolved>> {
         request.refuse_nvcc_number()?;
         let parts = wishes.for_new_toolkit();
-        let basis = if matches!(request, Request::Copy(..)) { Basis::NamedSource } else { Basis::AnySource };
+        let provenance =
+            if matches!(request, Request::Copy(..)) { Provenance::NamedSource } else { Provenance::AnySource };
         let subject = format!("CUDA {request}");
         self.search.first(&self.order_for(request, &parts)?, (Product::Toolkit.name(), &subject), |source| {
             let mut package = source.toolkit(request, Platform::host(), &parts)?;
@@ -229,7 +230,7 @@ impl Resolver<'_> {
             Ok(Some(Resolved {
                 package,
                 parts: parts.clone(),
-                basis: basis.clone(),
+                provenance: provenance.clone(),
                 copy: None,
                 found_at: Some(source.name()),
             }))

@@ -3,17 +3,17 @@
 mod architectures;
 mod cmake;
 mod compiler;
-mod needs;
+mod requirements;
 mod wheel_cache;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 
-use crate::advice::{parts, usage};
 use crate::apply::Installer;
 use crate::apply::compiler::Recheck;
 use crate::config::{HostCompiler, Origin, keys};
+use crate::detect::{parts, usage};
 use crate::environment::tools::pass_down;
 use crate::environment::{Change, Environment, Options, Purpose, host_compiler, state};
 use crate::host::driver::Driver;
@@ -23,14 +23,14 @@ use crate::model::version::Request;
 use crate::project::changes::Changes;
 use crate::python::{PythonEnv, packages};
 use crate::resolve::Flags;
-use crate::selection::{Asked, Context, Selection, Toolkit};
+use crate::selection::{Context, Selection, Toolkit, ToolkitRequest};
 use crate::store::Installed;
 use crate::store::locks::Lock;
 use crate::util::error::{Result, error};
 use crate::util::mode::Mode;
 use crate::util::vars::Vars;
 use crate::util::{files, text};
-use needs::Needs;
+use requirements::RunRequirements;
 
 pub struct Job<'a> {
     pub context: &'a Context,
@@ -50,18 +50,18 @@ impl Job<'_> {
     /// Installs what is missing, and returns the command's variables.
     pub fn prepare(&self) -> Result<Vars> {
         let environment = Environment::of(self.context);
-        let needs = Needs::of(self, environment.asked(self.version.as_ref())?)?;
-        let (mut asked, mut parts) = (needs.asked.clone(), needs.parts.clone());
+        let requirements = RunRequirements::of(self, environment.asked(self.version.as_ref())?)?;
+        let (mut asked, mut parts) = (requirements.asked.clone(), requirements.parts.clone());
         parts.extend(usage::of_command(self.command).iter().chain(&self.more_parts).map(ToString::to_string));
         parts.extend(self.part_with_program(&environment).map(ToString::to_string));
         let mut selection = self.provided(&mut asked, parts.into_iter().collect())?;
         if let Some(gcc) = compiler::for_framework(&environment, &selection, self.command)? {
-            needs::manifest_of(self.context, &mut asked)?.host_compiler = Some(HostCompiler::Gcc(gcc));
+            requirements::manifest_of(self.context, &mut asked)?.host_compiler = Some(HostCompiler::Gcc(gcc));
             selection = self.provided(&mut asked, Vec::new())?;
         }
         self.install_lock.take();
         if let Some(toolkit) = &selection.toolkit {
-            needs.warn_if_pin_is_contradicted(&toolkit.version);
+            requirements.warn_if_pin_is_contradicted(&toolkit.version);
             cmake::check(self.command, self.context.cwd()?, toolkit, &self.as_typed())?;
         }
 
@@ -70,7 +70,7 @@ impl Job<'_> {
         let for_builds = |vars: &Vars| {
             let mut changes = architectures::changes(vars, self, cuda);
             if selection.toolkit.is_some() {
-                let target = self.build_target(&selection, &needs, vars, &changes);
+                let target = self.build_target(&selection, &requirements, vars, &changes);
                 changes.extend(wheel_cache::changes(&environment.users_vars, &target));
                 changes.extend(environment.runpath_changes(environment.runpath(&selection, vars)?));
             }
@@ -82,13 +82,23 @@ impl Job<'_> {
     }
 
     /// All that a compiled Python package depends on, as text. The torch may be one that the command is to install.
-    fn build_target(&self, selection: &Selection, needs: &Needs, vars: &Vars, architectures: &[Change]) -> String {
+    fn build_target(
+        &self,
+        selection: &Selection,
+        requirements: &RunRequirements,
+        vars: &Vars,
+        architectures: &[Change],
+    ) -> String {
         let toolkit = selection.toolkit.as_ref().map(|toolkit| &toolkit.root);
         let packages = self.python().map(|python| packages::installed(&python)).unwrap_or_default();
         let torch = packages.iter().find(|package| package.name == "torch");
         let torch = torch.map(|torch| (&torch.version, torch.built_with()));
-        let clues = needs.survey.clues.iter().filter(|clue| clue.framework().is_some() && clue.place.line > 0);
-        let declared: BTreeSet<String> = clues.map(|clue| clue.claim.to_string()).collect();
+        let constraints = requirements
+            .survey
+            .constraints
+            .iter()
+            .filter(|constraint| constraint.framework().is_some() && constraint.place.line > 0);
+        let declared: BTreeSet<String> = constraints.map(|constraint| constraint.claim.to_string()).collect();
         let chosen = architectures::VARIABLES.map(|name| vars.text(name));
         let libraries = state::libraries_digest(selection);
         format!("{toolkit:?} {libraries} {torch:?} {declared:?} {chosen:?} {architectures:?}")
@@ -122,7 +132,7 @@ impl Job<'_> {
     }
 
     /// Adds the parts to the project in memory only. No source is asked unless something is missing.
-    fn provided(&self, asked: &mut Asked, parts: Vec<String>) -> Result<Selection> {
+    fn provided(&self, asked: &mut ToolkitRequest, parts: Vec<String>) -> Result<Selection> {
         if matches!(asked.request, Request::System | Request::Linked(_)) {
             if self.flags.name_parts() {
                 return Err(error!("`{}` is not a toolkit of cudaup's, so it cannot add to it", asked.request)
@@ -143,7 +153,7 @@ impl Job<'_> {
         }
         let mut with_flags = Installer::new(self.context, self.flags.clone(), Mode::Real)?;
         with_flags.may_set_default = false;
-        with_flags.provide(&asked.clone().into(), None, Recheck::IfUnsettled)?;
+        with_flags.install(&asked.clone().into(), None, Recheck::IfUnsettled)?;
         asked.clone().select(self.context)
     }
 
@@ -158,19 +168,19 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn ready_selection(&self, asked: &Asked) -> Result<Option<Selection>> {
+    fn ready_selection(&self, asked: &ToolkitRequest) -> Result<Option<Selection>> {
         let Ok(selection) = asked.clone().select(self.context) else { return Ok(None) };
         Ok(self.is_ready(&selection)?.then_some(selection))
     }
 
-    fn add_parts(&self, installer: &Installer, asked: &mut Asked, parts: Vec<String>) -> Result<()> {
+    fn add_parts(&self, installer: &Installer, asked: &mut ToolkitRequest, parts: Vec<String>) -> Result<()> {
         let python = Environment::of(self.context).python(asked, self.options()).trusted;
         let is_locked = asked.locked().is_some();
         let request = asked.request.clone();
         if parts.is_empty() && asked.clone().select(self.context).is_ok() {
             return Ok(());
         }
-        let manifest = needs::manifest_of(self.context, asked)?;
+        let manifest = requirements::manifest_of(self.context, asked)?;
         let mut changes =
             Changes { profile: manifest.profile.or((!is_locked).then_some(Profile::Minimal)), ..Changes::default() };
         if let Some(offer) = (!parts.is_empty()).then(|| installer.resolver.offer(&request)).flatten() {

@@ -8,10 +8,10 @@ use crate::environment::state::State;
 use crate::model::version::{Request, version_spelled};
 use crate::project::{Project, lock, manifest};
 use crate::python::{Place, PythonEnv};
-use crate::store::fitness::root_for_this_processor;
 use crate::store::locks::Lock;
+use crate::store::preflight::root_for_this_processor;
 use crate::store::views::View;
-use crate::store::{Installed, Shelf, Store};
+use crate::store::{Installed, PackageKind, Store};
 use crate::util::error::{Result, error};
 use crate::util::vars::Vars;
 use crate::util::{files, ui};
@@ -49,7 +49,7 @@ impl Context {
     }
 
     /// For the hook and the shims, which read only what selects a toolkit and change nothing.
-    pub fn hurried(self) -> Self {
+    pub fn with_cached_lock(self) -> Self {
         Self { is_hurried: true, ..self }
     }
 
@@ -80,8 +80,8 @@ impl Context {
     }
 
     /// What every store has on a shelf for this machine.
-    pub fn installed(&self, shelf: Shelf) -> impl Iterator<Item = Installed> {
-        self.stores().flat_map(move |store| store.contents(shelf)).flatten().filter(Installed::fits_host)
+    pub fn installed(&self, kind: PackageKind) -> impl Iterator<Item = Installed> {
+        self.stores().flat_map(move |store| store.contents(kind)).flatten().filter(Installed::fits_host)
     }
 
     /// Brings the shims, and the views that lead to them, up to date with the toolkits.
@@ -102,9 +102,9 @@ impl Context {
     pub fn own_folders(&self) -> Vec<PathBuf> {
         let of_store = |store: &Store| {
             [
-                store.shelf(Shelf::Toolkits),
-                store.shelf(Shelf::Libraries),
-                store.shelf(Shelf::Compat),
+                store.folder_of(PackageKind::Toolkits),
+                store.folder_of(PackageKind::Libraries),
+                store.folder_of(PackageKind::Compat),
                 store.root.join("links"),
                 store.views(),
                 store.compiler_shims(),
@@ -141,7 +141,7 @@ impl Context {
     }
 
     /// `cu124` and its like are versions, unless a linked toolkit has that name.
-    pub fn understood(&self, request: Request) -> Request {
+    pub fn normalize_request(&self, request: Request) -> Request {
         if let Request::Linked(name) = &request
             && let Some(version) = version_spelled(name)
             && !self.has_link(name)
@@ -157,15 +157,15 @@ impl Context {
     }
 
     /// Says which of a project's files do not apply here, because the nearest pin is not beside them.
-    pub fn warn_of_idle_files(&self) {
+    pub fn warn_of_ignored_files(&self) {
         let Some(cwd) = self.cwd.as_deref() else { return };
         let pinned = Project::locate(cwd);
         let nearest = |name: &&str| Some(files::ancestors_with(cwd, name).next()?.join(name));
-        let is_idle = |file: &PathBuf| {
+        let is_ignored = |file: &PathBuf| {
             pinned
                 .is_none_or(|pinned| file.parent().is_some_and(|folder| folder != pinned && folder.starts_with(pinned)))
         };
-        for file in [manifest::FILE, lock::FILE].iter().filter_map(nearest).filter(is_idle) {
+        for file in [manifest::FILE, lock::FILE].iter().filter_map(nearest).filter(is_ignored) {
             ui::warning!(
                 "{} does not apply, because no .cuda-version is beside it; run `cudaup use VERSION` in its folder",
                 file.display()

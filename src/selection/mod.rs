@@ -1,8 +1,8 @@
 //! Which toolkit applies here, and why.
 
 mod context;
+mod external;
 mod machine;
-mod rival;
 mod toolkit;
 
 use std::fmt;
@@ -15,12 +15,12 @@ use crate::model::platform::Platform;
 use crate::model::version::{Request, Version};
 use crate::project::lock::LockedToolkit;
 use crate::project::{Project, pin};
-use crate::store::{Installed, Shelf};
+use crate::store::{Installed, PackageKind};
 use crate::util::error::{Error, Result, error};
 use crate::util::vars::Vars;
 use crate::util::{files, text};
 pub use context::Context;
-pub use rival::{ROOT_VARIABLES, Rival, Sign};
+pub use external::{ExternalToolkit, ROOT_VARIABLES, Sign};
 pub use toolkit::{Toolkit, all, find};
 
 pub const VERSION_VARIABLE: &str = "CUDAUP_VERSION";
@@ -36,7 +36,7 @@ pub enum Reason {
     Detected,
     Default(Owner),
     /// The default stands back for a toolkit that was activated by other means.
-    Yielded(Rival),
+    Yielded(ExternalToolkit),
     Nothing,
 }
 
@@ -65,7 +65,7 @@ impl Reason {
             Self::Pin(_) => "pin",
             Self::Detected => "detected",
             Self::Default(_) => "default",
-            Self::Yielded(Rival { sign: Sign::CudaHome, .. }) => "cuda_home",
+            Self::Yielded(ExternalToolkit { sign: Sign::CudaHome, .. }) => "cuda_home",
             Self::Yielded(_) => "other_toolkit",
             Self::Nothing => "nothing",
         }
@@ -82,7 +82,7 @@ impl fmt::Display for Reason {
             Self::Detected => f.write_str("the project's files"),
             Self::Default(Owner::User) => f.write_str("your default"),
             Self::Default(Owner::Site) => f.write_str("the site's default"),
-            Self::Yielded(rival) => write!(f, "{rival}; your default yields to it"),
+            Self::Yielded(external) => write!(f, "{external}; your default yields to it"),
             Self::Nothing => f.write_str("nothing: there is no pin and no default"),
         }
     }
@@ -90,7 +90,7 @@ impl fmt::Display for Reason {
 
 /// What is asked for here, installed or not.
 #[derive(Debug, Clone)]
-pub struct Asked {
+pub struct ToolkitRequest {
     pub request: Request,
     pub reason: Reason,
     pub project: Option<Project>,
@@ -98,20 +98,20 @@ pub struct Asked {
 
 #[derive(Debug, Clone)]
 pub struct Selection {
-    pub asked: Asked,
+    pub asked: ToolkitRequest,
     /// `None` leaves the machine as it is without cudaup.
     pub toolkit: Option<Toolkit>,
     /// The project's libraries, each with its prefix if it is installed.
     pub libraries: Vec<(LibraryRequest, Option<Installed>)>,
 }
 
-impl Asked {
+impl ToolkitRequest {
     /// `users_vars` is the environment without cudaup's own changes.
     pub fn here(
         context: &Context,
         users_vars: &Vars,
         explicit: Option<&Request>,
-        rival: impl FnOnce() -> Option<Rival>,
+        external: impl FnOnce() -> Option<ExternalToolkit>,
     ) -> Result<Self> {
         let project = context.project()?;
         let (request, reason) = if let Some(request) = explicit {
@@ -125,13 +125,15 @@ impl Asked {
             match context.settings.value(&keys::DEFAULT)? {
                 Some(default) => {
                     let owner = if context.settings.is_from_site(&keys::DEFAULT) { Owner::Site } else { Owner::User };
-                    rival().map_or((default, Reason::Default(owner)), |rival| (Request::System, Reason::Yielded(rival)))
+                    external().map_or((default, Reason::Default(owner)), |external| {
+                        (Request::System, Reason::Yielded(external))
+                    })
                 }
                 None => (Request::System, Reason::Nothing),
             }
         };
         request.refuse_other_number()?;
-        Ok(Self { request: context.understood(request), reason, project })
+        Ok(Self { request: context.normalize_request(request), reason, project })
     }
 
     pub fn locked(&self) -> Option<&LockedToolkit> {
@@ -252,7 +254,7 @@ pub fn find_library(
             && locked.is_none_or(|build| build.version == header.version && header.agrees_with(&build.archives))
     };
     let candidates = context.stores().flat_map(|store| {
-        let roots = files::children(&store.shelf(Shelf::Libraries)).into_iter();
+        let roots = files::children(&store.folder_of(PackageKind::Libraries)).into_iter();
         roots
             .filter(|root| files::name(root).starts_with(request.library.name()))
             .filter_map(|root| store.open(&root).ok()?)

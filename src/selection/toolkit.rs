@@ -10,7 +10,7 @@ use crate::project::lock::LockedToolkit;
 use crate::selection::Context;
 use crate::store::links::Link;
 use crate::store::receipt::Header;
-use crate::store::{Installed, Shelf};
+use crate::store::{Installed, PackageKind};
 use crate::util::error::{Result, error};
 
 #[derive(Debug, Clone)]
@@ -85,7 +85,7 @@ impl From<Link> for Toolkit {
 /// Every toolkit for this machine, oldest first.
 pub fn all(context: &Context) -> Vec<Toolkit> {
     let links = context.stores().flat_map(|store| store.links()).map(Toolkit::from);
-    let mut toolkits: Vec<Toolkit> = context.installed(Shelf::Toolkits).map(Toolkit::from).chain(links).collect();
+    let mut toolkits: Vec<Toolkit> = context.installed(PackageKind::Toolkits).map(Toolkit::from).chain(links).collect();
     toolkits.sort_by(|a, b| a.version.cmp(&b.version));
     toolkits
 }
@@ -127,7 +127,7 @@ fn find_installed(
     let mut candidates = Vec::new();
     for store in context.stores() {
         // Names alone order the candidates, so that one receipt is read however many there are.
-        for entry in std::fs::read_dir(store.shelf(Shelf::Toolkits)).into_iter().flatten().flatten() {
+        for entry in std::fs::read_dir(store.folder_of(PackageKind::Toolkits)).into_iter().flatten().flatten() {
             let name = entry.file_name().into_string().unwrap_or_default();
             if let Some(version) = Version::leading(&name).filter(admits) {
                 // Any copy that fits a lock is as good as another, and the user's own may have more.
@@ -140,7 +140,7 @@ fn find_installed(
 
     let mut for_other_platform = None;
     for (.., name, store) in candidates {
-        let Some(installed) = store.open(&store.shelf(Shelf::Toolkits).join(name))? else { continue };
+        let Some(installed) = store.open(&store.folder_of(PackageKind::Toolkits).join(name))? else { continue };
         let is_asked_for = match (request, locked) {
             (Request::Copy(_, copy), _) => installed.copy_name() == copy,
             (_, Some(locked)) => installed.header.is_copy_of(&locked.source, &locked.archives),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::stamps::{self, Test, Unchanged};
 use super::{Language, Shell, Syntax, line};
-use crate::environment::calm::Calm;
+use crate::environment::watch_list::WatchList;
 use crate::util::error::Result;
 use crate::util::vars::Vars;
 
@@ -70,16 +70,16 @@ impl Language for Fish {
         [format!("test -n \"${name}\"; or set -gx {name} ").as_bytes(), &self.word(value)].concat()
     }
 
-    fn calm_check(&self, calm: &Calm, folder: &Path) -> Option<Vec<u8>> {
+    fn watch_list_check(&self, watch_list: &WatchList, folder: &Path) -> Option<Vec<u8>> {
         // A word of fish's is always valid UTF-8.
         let text = |bytes: &[u8]| String::from_utf8_lossy(&self.word(bytes)).into_owned();
         let word = |path: &Path| text(path.as_os_str().as_encoded_bytes());
-        let mut tests = vec![format!("test . -ef {}", word(&calm.cwd))];
-        tests.extend(calm.variables.iter().map(|(name, value)| match value {
+        let mut tests = vec![format!("test . -ef {}", word(&watch_list.cwd))];
+        tests.extend(watch_list.variables.iter().map(|(name, value)| match value {
             Some(value) => format!("test \"x${name}\" = x{}", text(value.as_encoded_bytes())),
             None => format!("not set -q {name}"),
         }));
-        tests.extend(stamps::tests(calm, folder)?.into_iter().map(|test| match test {
+        tests.extend(stamps::tests(watch_list, folder)?.into_iter().map(|test| match test {
             Test::Unchanged(Unchanged { path, before, after }) => {
                 format!("test {0} -nt {1} -a {0} -ot {2}", word(path), word(&before), word(&after))
             }

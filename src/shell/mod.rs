@@ -13,7 +13,7 @@ mod zsh;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::environment::calm::Calm;
+use crate::environment::watch_list::WatchList;
 use crate::util::error::Result;
 use crate::util::vars::Vars;
 
@@ -74,7 +74,7 @@ pub trait Language: Syntax {
     fn default_assignment(&self, name: &str, value: &[u8]) -> Vec<u8>;
 
     /// Code that teaches the hook to see, without a process, that nothing has changed. Stamps go into `folder`.
-    fn calm_check(&self, calm: &Calm, folder: &Path) -> Option<Vec<u8>>;
+    fn watch_list_check(&self, watch_list: &WatchList, folder: &Path) -> Option<Vec<u8>>;
 }
 
 pub fn named(name: &str) -> Option<&'static dyn Shell> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::stamps::{self, Test, Unchanged};
 use super::{Language, Syntax, line};
-use crate::environment::calm::Calm;
+use crate::environment::watch_list::WatchList;
 use crate::util::error::Result;
 use crate::util::text;
 
@@ -42,7 +42,7 @@ impl Language for Posix {
     }
 
     /// Only bash and zsh have the hook, so `[[` will do.
-    fn calm_check(&self, calm: &Calm, folder: &Path) -> Option<Vec<u8>> {
+    fn watch_list_check(&self, watch_list: &WatchList, folder: &Path) -> Option<Vec<u8>> {
         let file_test = |left: &[u8], operator: &str, path: &Path| {
             [left, operator.as_bytes(), &self.word(path.as_os_str().as_encoded_bytes())].concat()
         };
@@ -50,16 +50,16 @@ impl Language for Posix {
         let is_unchanged = |Unchanged { path, before, after }| {
             [compare(path, " -nt ", &before), compare(path, " -ot ", &after)].join(&b" && "[..])
         };
-        let spelled: String = calm.variables.keys().map(|name| format!("${{{name}+ {name}=${name}}}")).collect();
+        let spelled: String = watch_list.variables.keys().map(|name| format!("${{{name}+ {name}=${name}}}")).collect();
         let of_variable = |(name, value): (&String, &Option<OsString>)| {
             Some([b" ", name.as_bytes(), b"=", value.as_ref()?.as_encoded_bytes()].concat())
         };
-        let values = calm.variables.iter().filter_map(of_variable).collect::<Vec<_>>().concat();
+        let values = watch_list.variables.iter().filter_map(of_variable).collect::<Vec<_>>().concat();
         let mut tests = vec![
-            file_test(b".", " -ef ", &calm.cwd),
+            file_test(b".", " -ef ", &watch_list.cwd),
             [format!("\"{spelled}\" == ").as_bytes(), &self.word(&values)].concat(),
         ];
-        for test in stamps::tests(calm, folder)? {
+        for test in stamps::tests(watch_list, folder)? {
             match test {
                 Test::Unchanged(file) => tests.push(is_unchanged(file)),
                 Test::Exists(path) => tests.push(file_test(b"", "-e ", path)),

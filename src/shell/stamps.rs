@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::environment::calm::Calm;
-use crate::util::private;
+use crate::environment::watch_list::WatchList;
+use crate::util::runtime_dir;
 
 /// The smallest step that a file system takes is enough. Where it rounds, the test fails and the hook asks cudaup.
 const STEP: Duration = Duration::from_nanos(1);
@@ -26,18 +26,18 @@ pub struct Unchanged<'a> {
 /// A comparison of times costs as much as looking for this many files.
 const COST_OF_COMPARING: usize = 4;
 
-pub fn tests<'a>(calm: &'a Calm, folder: &Path) -> Option<Vec<Test<'a>>> {
+pub fn tests<'a>(watch_list: &'a WatchList, folder: &Path) -> Option<Vec<Test<'a>>> {
     let unchanged = |path: &'a Path, time: SystemTime| {
-        let before = private::stamp(folder, time.checked_sub(STEP)?)?;
-        Some(Unchanged { path, before, after: private::stamp(folder, time.checked_add(STEP)?)? })
+        let before = runtime_dir::stamp(folder, time.checked_sub(STEP)?)?;
+        Some(Unchanged { path, before, after: runtime_dir::stamp(folder, time.checked_add(STEP)?)? })
     };
-    let mut tests: Vec<Test> = calm.present.iter().map(|path| Test::Exists(path)).collect();
-    for (path, time) in &calm.unchanged {
+    let mut tests: Vec<Test> = watch_list.present.iter().map(|path| Test::Exists(path)).collect();
+    for (path, time) in &watch_list.unchanged {
         tests.push(Test::Unchanged(unchanged(path, *time)?));
     }
-    for (parent, paths) in &calm.absent {
+    for (parent, paths) in &watch_list.absent {
         let is_worth_it = paths.len() > COST_OF_COMPARING && !paths.iter().any(|path| path.is_symlink());
-        let time = if is_worth_it { calm.settled_time(parent) } else { None };
+        let time = if is_worth_it { watch_list.settled_time(parent) } else { None };
         let shortcut = time.and_then(|time| unchanged(parent, time));
         tests.push(Test::NoneOf(paths.iter().map(PathBuf::as_path).collect(), shortcut));
     }

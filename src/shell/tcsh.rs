@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::{Language, Shell, Syntax};
-use crate::environment::calm::Calm;
+use crate::environment::watch_list::WatchList;
 use crate::util::error::Result;
 use crate::util::vars::Vars;
 
@@ -82,34 +82,40 @@ impl Language for Csh {
     }
 
     /// tcsh reads a file's time itself, in whole seconds. Texts go into an array, so that the code holds none.
-    fn calm_check(&self, calm: &Calm, _: &Path) -> Option<Vec<u8>> {
+    fn watch_list_check(&self, watch_list: &WatchList, _: &Path) -> Option<Vec<u8>> {
         let mut words = Vec::new();
         let mut refer = |text: &[u8]| {
             words.push(self.word(text));
             format!("$_cudaup_words[{}]:q", words.len())
         };
-        let here = calm.cwd.metadata().ok()?;
+        let here = watch_list.cwd.metadata().ok()?;
         let mut tests = vec![
             format!("-F . == {}:{}", here.dev(), here.ino()),
-            format!("-e {}", refer(calm.cwd.as_os_str().as_encoded_bytes())),
+            format!("-e {}", refer(watch_list.cwd.as_os_str().as_encoded_bytes())),
         ];
-        for (name, value) in &calm.variables {
+        for (name, value) in &watch_list.variables {
             tests.extend(value.as_ref().map(|value| format!("x${{{name}:q}} == x{}", refer(value.as_encoded_bytes()))));
         }
-        for (path, time) in &calm.unchanged {
+        for (path, time) in &watch_list.unchanged {
             let seconds = time
                 .duration_since(SystemTime::UNIX_EPOCH)
                 .ok()
-                .filter(|_| *time + Duration::from_millis(1_020) < calm.since)?
+                .filter(|_| *time + Duration::from_millis(1_020) < watch_list.since)?
                 .as_secs();
             tests.push(format!("-M {} == {seconds}", refer(path.as_os_str().as_encoded_bytes())));
         }
-        tests.extend(calm.present.iter().map(|path| format!("-e {}", refer(path.as_os_str().as_encoded_bytes()))));
+        tests
+            .extend(watch_list.present.iter().map(|path| format!("-e {}", refer(path.as_os_str().as_encoded_bytes()))));
         tests.extend(
-            calm.absent.values().flatten().map(|path| format!("! -e {}", refer(path.as_os_str().as_encoded_bytes()))),
+            watch_list
+                .absent
+                .values()
+                .flatten()
+                .map(|path| format!("! -e {}", refer(path.as_os_str().as_encoded_bytes()))),
         );
-        let which: String = calm.variables.keys().map(|name| format!("${{?{name}}}")).collect();
-        let are_set: String = calm.variables.values().map(|value| if value.is_some() { '1' } else { '0' }).collect();
+        let which: String = watch_list.variables.keys().map(|name| format!("${{?{name}}}")).collect();
+        let are_set: String =
+            watch_list.variables.values().map(|value| if value.is_some() { '1' } else { '0' }).collect();
         let code = format!(
             " ); set _cudaup_compare = 'if ( {} ) set _cudaup_calm = 1';\n\
              set _cudaup_check = 'if ( x{which} == x{are_set} ) eval $_cudaup_compare:q';\n",

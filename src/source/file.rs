@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::layout::{self, Place, Unpacking};
+use super::layout::{self, Destination, Unpacking};
 use super::{Source, lacks};
 use crate::archive::{Format, Member};
 use crate::config::Key;
@@ -16,9 +16,9 @@ use crate::util::error::{Result, error};
 
 pub const NAME: SourceName = SourceName::new("file");
 
-pub struct SuppliedFile;
+pub struct LocalFile;
 
-impl Source for SuppliedFile {
+impl Source for LocalFile {
     fn name(&self) -> SourceName {
         NAME
     }
@@ -58,9 +58,9 @@ impl Source for SuppliedFile {
         }
     }
 
-    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Place> {
+    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Destination> {
         let Product::Library { library, cuda } = unpacking.product else { return None };
-        Place::new(layout::in_library(*library, name, cuda)?, library.name())
+        Destination::new(layout::in_library(*library, name, cuda)?, library.name())
     }
 
     fn write_index(&self, _: &Path, _: &[&Package]) -> Result<()> {

@@ -22,12 +22,12 @@ pub struct Unpacking<'a> {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Place {
+pub struct Destination {
     pub path: String,
     pub component: String,
 }
 
-impl Place {
+impl Destination {
     /// `None` for the top folder, and for names that are cudaup's own.
     pub fn new(path: String, component: &str) -> Option<Self> {
         (!path.is_empty() && !path.starts_with(".cudaup")).then(|| Self { path, component: component.to_owned() })

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use crate::archive::{Format, Member};
 use crate::config::{Key, Origin, Settings, keys};
 use crate::download::{Client, Location};
-use crate::host::runtime::{Lack, Runtime};
+use crate::host::runtime::{Runtime, UnmetRequirement};
 use crate::model::component::Parts;
 use crate::model::library::LibraryRequest;
 use crate::model::origin::{Archive, SourceName};
@@ -28,7 +28,7 @@ use crate::selection::Context;
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::text;
 use crate::util::vars::Vars;
-use layout::{Place, Unpacking};
+use layout::{Destination, Unpacking};
 use nvidia::Nvidia;
 use runfile::catalog::Catalog;
 
@@ -73,7 +73,7 @@ pub trait Source: Sync {
     }
 
     /// What one of its library builds needs, by its metadata, that `runtime` lacks.
-    fn lack(&self, _library: &Package, _runtime: &Runtime) -> Option<Lack> {
+    fn unmet_requirement(&self, _library: &Package, _runtime: &Runtime) -> Option<UnmetRequirement> {
         None
     }
 
@@ -98,7 +98,7 @@ pub trait Source: Sync {
     fn format(&self, archive: &Archive) -> Format;
 
     /// Where a member of an archive goes; `None` leaves it out. The name alone decides, so the order does not matter.
-    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Place>;
+    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Destination>;
 
     /// Whether a member is an archive itself, whose members count.
     fn is_nested_archive(&self, _name: &str) -> bool {
@@ -178,7 +178,7 @@ impl Sources {
 
     pub fn get(&self, name: &SourceName) -> Result<&dyn Source> {
         if *name == file::NAME {
-            return Ok(&file::SuppliedFile);
+            return Ok(&file::LocalFile);
         }
         let found = self.all().find(|source| source.name() == *name);
         found.ok_or_else(|| error!("this cudaup has no source `{name}`").run("cudaup self update"))

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::Store;
+use super::dedup::{Deduplicator, WORTH_SHARING};
 use super::receipt::{Entry, Header, Node, Receipt};
 use super::scratch::Scratch;
-use super::twins::{Twins, WORTH_SHARING};
 use crate::archive::blobs::{Blob, Blobs};
 use crate::archive::normal_name;
 use crate::util::error::{Result, error};
@@ -195,10 +195,10 @@ impl<'a> Draft<'a> {
         self.staged.retain(|name, _| self.receipt.files.contains_key(name));
         let mut large = self.staged.values_mut().filter(|blob| blob.size >= WORTH_SHARING).peekable();
         if large.peek().is_some() {
-            let twins = Twins::of(self.store);
+            let dedup = Deduplicator::of(self.store);
             for blob in large {
                 let spare = self.blobs.unused_path();
-                if twins.share(blob, &spare) {
+                if dedup.share(blob, &spare) {
                     blob.path = spare;
                 }
             }

@@ -1,19 +1,19 @@
 //! The folder that holds what cudaup installed. Reading it takes no lock and writes nothing.
 
 pub mod borrowed;
+pub mod compat_records;
+pub mod dedup;
 pub mod draft;
-pub mod fitness;
 mod lease;
 pub mod links;
 pub mod locks;
 mod migration;
-pub mod nodes;
+pub mod preflight;
 mod projects;
 pub mod receipt;
 pub mod removal;
 pub mod scratch;
 pub mod shims;
-pub mod twins;
 pub mod views;
 
 use std::path::{Path, PathBuf};
@@ -36,16 +36,17 @@ pub struct Store {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Shelf {
+pub enum PackageKind {
     Toolkits,
     Libraries,
     Compilers,
     Compat,
 }
 
-pub const SHELVES: [Shelf; 4] = [Shelf::Toolkits, Shelf::Libraries, Shelf::Compilers, Shelf::Compat];
+pub const PACKAGE_KINDS: [PackageKind; 4] =
+    [PackageKind::Toolkits, PackageKind::Libraries, PackageKind::Compilers, PackageKind::Compat];
 
-impl Shelf {
+impl PackageKind {
     pub fn of(product: &Product) -> Self {
         match product {
             Product::Toolkit => Self::Toolkits,
@@ -121,8 +122,8 @@ impl Installed {
 }
 
 impl Store {
-    pub fn shelf(&self, shelf: Shelf) -> PathBuf {
-        self.root.join(shelf.folder())
+    pub fn folder_of(&self, kind: PackageKind) -> PathBuf {
+        self.root.join(kind.folder())
     }
 
     pub fn downloads(&self) -> PathBuf {
@@ -154,8 +155,8 @@ impl Store {
     }
 
     /// What is on a shelf, with an error for each receipt that cannot be read.
-    pub fn contents(&self, shelf: Shelf) -> impl Iterator<Item = Result<Installed>> + use<'_> {
-        files::children(&self.shelf(shelf)).into_iter().filter_map(|root| self.open(&root).transpose())
+    pub fn contents(&self, kind: PackageKind) -> impl Iterator<Item = Result<Installed>> + use<'_> {
+        files::children(&self.folder_of(kind)).into_iter().filter_map(|root| self.open(&root).transpose())
     }
 
     /// Held by whoever creates, changes or removes the prefix at `root`, or another copy of its release.

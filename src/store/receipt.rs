@@ -303,7 +303,7 @@ pub fn just_removed(root: &Path) -> Error {
 
 fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
     let fix = match path.parent() {
-        Some(root) if files::name(path) == FILE && root.parent().is_some_and(|shelf| shelf.ends_with("toolkits")) => {
+        Some(root) if files::name(path) == FILE && root.parent().is_some_and(|kind| kind.ends_with("toolkits")) => {
             format!("run `cudaup uninstall {}`, which keeps its files, and install it again", files::name(root))
         }
         Some(root) if files::name(path) == FILE => format!("move {} away and install it again", root.display()),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::receipt::{self, Receipt};
-use super::{SHELVES, Shelf, Store, lease};
+use super::{PACKAGE_KINDS, PackageKind, Store, lease};
 use crate::util::error::Result;
 use crate::util::{files, text, ui};
 
@@ -69,7 +69,7 @@ impl Store {
             return Ok(());
         }
         self.migrate()?;
-        for installed in SHELVES.into_iter().flat_map(|shelf| self.contents(shelf)).flatten() {
+        for installed in PACKAGE_KINDS.into_iter().flat_map(|kind| self.contents(kind)).flatten() {
             let _lock = self.lock_prefix(&installed.root)?;
             self.remove(&installed.root)?;
         }
@@ -79,7 +79,7 @@ impl Store {
         for (folder, _) in self.borrowings() {
             super::borrowed::remove(&folder)?;
         }
-        let choices = self.shelf(Shelf::Compilers).join("choices");
+        let choices = self.folder_of(PackageKind::Compilers).join("choices");
         let mut records: Vec<PathBuf> = self.abandoned_scratch()?.into_iter().map(|(folder, _)| folder).collect();
         records.extend(self.kept_downloads().into_iter().chain(self.node_records().into_iter().map(|(path, _)| path)));
         records.extend(files::children(&choices).into_iter().filter(|path| is_compiler_choice(path)));
@@ -90,7 +90,7 @@ impl Store {
 
         let others =
             ["downloads", "links", "locks", "nodes", "projects", "staging", ""].map(|name| self.root.join(name));
-        for folder in [choices].into_iter().chain(SHELVES.map(|shelf| self.shelf(shelf))).chain(others) {
+        for folder in [choices].into_iter().chain(PACKAGE_KINDS.map(|kind| self.folder_of(kind))).chain(others) {
             // Fails, as it should, where something else lies.
             let _ = std::fs::remove_dir(folder);
         }

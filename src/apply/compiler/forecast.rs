@@ -7,7 +7,7 @@ use crate::config::HostCompiler;
 use crate::environment::Environment;
 use crate::environment::host_compiler::{gcc_limit, gcc_range};
 use crate::project::lock::LockedToolkit;
-use crate::selection::Asked;
+use crate::selection::ToolkitRequest;
 use crate::store::receipt::CompilerKind;
 use crate::util::error::{Kind, Result};
 use crate::util::{files, ui};
@@ -23,7 +23,7 @@ impl Installer<'_> {
     pub(in crate::apply) fn foresee_host_compiler(
         &self,
         outcome: &Outcome,
-        asked: &Asked,
+        asked: &ToolkitRequest,
         recheck: Recheck,
     ) -> Result<()> {
         let (wish, vars) =

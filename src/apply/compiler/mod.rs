@@ -14,14 +14,14 @@ use crate::environment::Environment;
 use crate::environment::host_compiler::{self, MANAGED_CXX, OutsideChoice, gcc_limit};
 use crate::model::package::digest;
 use crate::project::lock::LockedToolkit;
-use crate::selection::{Asked, Context, Toolkit};
-use crate::store::Shelf;
+use crate::selection::{Context, Toolkit, ToolkitRequest};
+use crate::store::PackageKind;
 use crate::store::draft::Draft;
 use crate::store::receipt::{CompilerChoice, to_json};
 use crate::util::error::Result;
 use crate::util::vars::Vars;
 use crate::util::{files, ui};
-use search::Search;
+use search::CompilerSearch;
 
 /// Whether a choice that was made before, and still looks right, is tried again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub enum Recheck {
 }
 
 impl Installer<'_> {
-    pub(super) fn host_compiler(&self, toolkit: &Toolkit, asked: &Asked, recheck: Recheck) -> Result<()> {
+    pub(super) fn host_compiler(&self, toolkit: &Toolkit, asked: &ToolkitRequest, recheck: Recheck) -> Result<()> {
         let wish = self.context.host_compiler(asked.project.as_ref())?;
         let vars = Environment::of(self.context).users_vars;
         if recheck == Recheck::IfUnsettled && self.is_settled(toolkit, &wish, &vars) {
@@ -42,7 +42,7 @@ impl Installer<'_> {
         let is_projects_wish = !self.is_wish_given_now()
             && asked.project.as_ref().is_some_and(|project| project.manifest.host_compiler.is_some());
         let search =
-            Search { installer: self, toolkit, asked, vars, limit: gcc_limit(&toolkit.root, &toolkit.version) };
+            CompilerSearch { installer: self, toolkit, asked, vars, limit: gcc_limit(&toolkit.root, &toolkit.version) };
         let found = match &wish {
             HostCompiler::None if is_projects_wish => return Ok(()),
             HostCompiler::None => return self.record(toolkit, None),
@@ -65,8 +65,8 @@ impl Installer<'_> {
     /// Installs gcc `major`, and returns its C++ driver.
     fn managed_compiler(&self, major: u32, locked: Option<&LockedToolkit>) -> Result<PathBuf> {
         let compiler = self.resolver.compiler(major, locked)?;
-        self.carry_out(|_| Ok(compiler.clone().into()))?;
-        let own_root = || self.store().shelf(Shelf::Compilers).join(compiler.package.folder_name());
+        self.resolve_and_install(|_| Ok(compiler.clone().into()))?;
+        let own_root = || self.store().folder_of(PackageKind::Compilers).join(compiler.package.folder_name());
         Ok(self.holder_of(&compiler).map_or_else(own_root, |installed| installed.root).join(MANAGED_CXX))
     }
 
@@ -131,6 +131,7 @@ fn present(context: &Context, vars: &Vars, locked: Option<&LockedToolkit>) -> Ve
 }
 
 fn managed_root(context: &Context, cxx: &Path) -> Option<PathBuf> {
-    let is_shelf = |folder: &Path| context.stores().any(|store| folder == store.shelf(Shelf::Compilers));
-    cxx.ancestors().find(|root| root.parent().is_some_and(is_shelf)).map(Into::into)
+    let is_package_folder =
+        |folder: &Path| context.stores().any(|store| folder == store.folder_of(PackageKind::Compilers));
+    cxx.ancestors().find(|root| root.parent().is_some_and(is_package_folder)).map(Into::into)
 }

@@ -7,17 +7,17 @@ use super::{is_writable, managed_root, present};
 use crate::apply::{Installer, glibc_patch};
 use crate::environment::host_compiler::gcc_range;
 use crate::project::lock::LockedToolkit;
-use crate::selection::{Asked, Toolkit};
+use crate::selection::{Toolkit, ToolkitRequest};
 use crate::store::Installed;
 use crate::store::receipt::{CompilerChoice, CompilerKind};
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::vars::Vars;
 use crate::util::{files, text, ui};
 
-pub struct Search<'a> {
+pub struct CompilerSearch<'a> {
     pub installer: &'a Installer<'a>,
     pub toolkit: &'a Toolkit,
-    pub asked: &'a Asked,
+    pub asked: &'a ToolkitRequest,
     pub vars: Vars,
     /// The newest gcc that the toolkit's header lets through.
     pub limit: Option<u32>,
@@ -30,7 +30,7 @@ struct Rejection {
     failure: Option<String>,
 }
 
-impl Search<'_> {
+impl CompilerSearch<'_> {
     /// A toolkit that is left without a compiler is a warning, because it is installed all the same.
     pub fn settle_automatically(&self, earlier: Option<CompilerChoice>) -> Result<()> {
         let name = &self.toolkit.name;

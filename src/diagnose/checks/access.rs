@@ -4,23 +4,21 @@ use rustix::fs::Access;
 
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Note};
-use crate::diagnose::machine::Machine;
+use crate::diagnose::facts::Facts;
 use crate::host::driver::Host;
 use crate::util::text;
 
 /// Docker's default.
 const SMALL_SHARED_MEMORY_KB: u64 = 64 << 10;
 
-pub fn device_permission(machine: &Machine) -> Option<Finding> {
+pub fn device_permission(facts: &Facts) -> Option<Finding> {
     let is_denied = |node: &std::path::PathBuf| {
         rustix::fs::access(node, Access::READ_OK | Access::WRITE_OK) == Err(rustix::io::Errno::ACCESS)
     };
-    let node = ["nvidiactl", "nvidia-uvm"]
-        .map(|name| machine.system_root.join("dev").join(name))
-        .into_iter()
-        .find(is_denied)?;
+    let node =
+        ["nvidiactl", "nvidia-uvm"].map(|name| facts.system_root.join("dev").join(name)).into_iter().find(is_denied)?;
     let group = std::os::unix::fs::MetadataExt::gid(&node.metadata().ok()?);
-    let fix = match machine.driver.host {
+    let fix = match facts.driver.host {
         Host::Container => format!("# start the container with --group-add {group}"),
         _ => format!("sudo usermod -aG {group} \"$USER\"  # then log in again"),
     };
@@ -28,10 +26,10 @@ pub fn device_permission(machine: &Machine) -> Option<Finding> {
     Some(finding.evidence(format!("{} belongs to group {group}", node.display())).fix(fix))
 }
 
-pub fn shared_memory(machine: &Machine) -> Option<Finding> {
-    let mounts = std::fs::read_to_string(machine.system_root.join("proc/mounts"))
+pub fn shared_memory(facts: &Facts) -> Option<Finding> {
+    let mounts = std::fs::read_to_string(facts.system_root.join("proc/mounts"))
         .ok()
-        .filter(|_| !machine.driver.gpus.is_empty())?;
+        .filter(|_| !facts.driver.gpus.is_empty())?;
     let mount = mounts.lines().rfind(|line| line.split(' ').nth(1) == Some("/dev/shm"))?;
     let size: u64 =
         mount.split([' ', ',']).find_map(|option| option.strip_prefix("size=")?.strip_suffix('k')?.parse().ok())?;

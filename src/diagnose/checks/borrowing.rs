@@ -1,9 +1,9 @@
 //! What builds borrow from the Python environment's wheels.
 
-use crate::advice::parts::EXTENSION_COMPONENTS;
+use crate::detect::parts::EXTENSION_COMPONENTS;
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Note, Warning};
-use crate::diagnose::machine::Machine;
+use crate::diagnose::facts::Facts;
 use crate::environment::Environment;
 use crate::environment::borrowing::{self, Borrowing, Links};
 use crate::model::library::Library;
@@ -11,9 +11,9 @@ use crate::selection::{Selection, Toolkit};
 use crate::store::borrowed::Record;
 use crate::util::text;
 
-pub fn check(machine: &Machine) -> Vec<Finding> {
-    let Ok(selection @ Selection { toolkit: Some(toolkit), .. }) = &machine.selection else { return Vec::new() };
-    let store = &machine.context.store;
+pub fn check(facts: &Facts) -> Vec<Finding> {
+    let Ok(selection @ Selection { toolkit: Some(toolkit), .. }) = &facts.selection else { return Vec::new() };
+    let store = &facts.context.store;
     let install = selection.asked.install_command();
     let project = selection.asked.project.as_ref().map(|project| &project.folder);
     let mut records: Vec<Record> = store.borrowings().into_iter().map(|(_, record)| record).collect();
@@ -23,9 +23,9 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
     let orphaned = records.iter().filter(|record| project.is_some() && record.is_orphaned());
     let mut findings: Vec<Finding> = orphaned.map(|record| lender_gone(record, &install)).collect();
 
-    if let Some(borrowing) = Environment::of(machine.context).borrowing_of_commands(&selection.asked, toolkit) {
+    if let Some(borrowing) = Environment::of(facts.context).borrowing_of_commands(&selection.asked, toolkit) {
         findings.extend(links_wanting(&borrowing, &install));
-        findings.extend(extension_headers_missing(machine, toolkit, &borrowing));
+        findings.extend(extension_headers_missing(facts, toolkit, &borrowing));
     }
     findings
 }
@@ -59,8 +59,8 @@ fn links_wanting(borrowing: &Borrowing, install: &str) -> Option<Finding> {
     Some(finding.evidence(borrowing.record.borrower.python.display()).fix(install))
 }
 
-fn extension_headers_missing(machine: &Machine, toolkit: &Toolkit, borrowing: &Borrowing) -> Option<Finding> {
-    let torch = machine.packages.iter().find(|package| package.name == "torch")?;
+fn extension_headers_missing(facts: &Facts, toolkit: &Toolkit, borrowing: &Borrowing) -> Option<Finding> {
+    let torch = facts.packages.iter().find(|package| package.name == "torch")?;
     if torch.built_with()?.major() != toolkit.version.major() || toolkit.installed.is_none() {
         return None;
     }

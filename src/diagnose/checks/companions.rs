@@ -4,20 +4,20 @@ use std::str::FromStr;
 
 use pep440_rs::VersionSpecifiers;
 
-use crate::advice::requirement::Framework;
+use crate::detect::requirement::Framework;
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::Warning;
+use crate::diagnose::facts::Facts;
 use crate::diagnose::inventory::Contents;
-use crate::diagnose::machine::Machine;
 use crate::python::packages::Dependency;
 use crate::util::text;
 
-pub fn check(machine: &Machine) -> Vec<Finding> {
+pub fn check(facts: &Facts) -> Vec<Finding> {
     let is_native = |contents: &&Contents| contents.links_torch || Framework::of(&contents.package.name).is_some();
-    machine.inventory.iter().filter(is_native).filter_map(|contents| clash(machine, contents)).collect()
+    facts.inventory.iter().filter(is_native).filter_map(|contents| clash(facts, contents)).collect()
 }
 
-fn clash(machine: &Machine, contents: &Contents) -> Option<Finding> {
+fn clash(facts: &Facts, contents: &Contents) -> Option<Finding> {
     let (package, dependencies) = (&contents.package, contents.package.dependencies());
     let family = Framework::of(&package.name);
     // An extra's bound counts for a framework's own plug-in, which that extra installs.
@@ -25,7 +25,7 @@ fn clash(machine: &Machine, contents: &Contents) -> Option<Finding> {
         Framework::of(&dependency.name).is_some_and(|framework| !dependency.is_extra || Some(framework) == family)
     };
     dependencies.iter().filter(binds).find_map(|dependency| {
-        let other = machine.package(&dependency.name)?;
+        let other = facts.package(&dependency.name)?;
         let installed = pep440_rs::Version::from_str(&other.version).ok()?;
         let admits = |line: &Dependency| {
             VersionSpecifiers::from_str(&line.versions).map_or(true, |versions| versions.contains(&installed))

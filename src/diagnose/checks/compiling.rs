@@ -3,7 +3,7 @@
 use crate::apply::glibc_patch;
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Note, Warning};
-use crate::diagnose::machine::{APPLY, Machine};
+use crate::diagnose::facts::{APPLY, Facts};
 use crate::environment::host_compiler::gcc_limit;
 use crate::host::layout;
 use crate::host::toolkit_version::defined;
@@ -13,17 +13,16 @@ use crate::util::{files, text};
 
 const HOST_COMPILER: &str = "CUDAUP_HOST_COMPILER";
 
-pub fn check(machine: &Machine) -> Vec<Finding> {
-    let Some((root, cuda)) = machine.toolkit() else { return compiler_for_triton(machine).into_iter().collect() };
+pub fn check(facts: &Facts) -> Vec<Finding> {
+    let Some((root, cuda)) = facts.toolkit() else { return compiler_for_triton(facts).into_iter().collect() };
     let series = cuda.series();
     // cudaup finds a compiler for any toolkit that it knows, so a foreign one is linked first.
-    let find_compiler = |flags: &str| match machine.selected().filter(|selected| files::same_file(&selected.root, root))
-    {
+    let find_compiler = |flags: &str| match facts.selected().filter(|selected| files::same_file(&selected.root, root)) {
         Some(selected) => format!("cudaup install {}{flags} && {APPLY}", selected.name),
-        None => machine.link_and_use(root, cuda, flags),
+        None => facts.link_and_use(root, cuda, flags),
     };
     let mut findings = Vec::new();
-    match &machine.compiler {
+    match &facts.compiler {
         None => findings.push(
             Error
                 .finding("host-compiler-missing", "nvcc needs a C++ compiler, and there is none")
@@ -38,7 +37,7 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
             );
             let fix = |flags| {
                 let is_turned_off =
-                    machine.vars.text(HOST_COMPILER).is_some_and(|wish| wish.eq_ignore_ascii_case("none"));
+                    facts.vars.text(HOST_COMPILER).is_some_and(|wish| wish.eq_ignore_ascii_case("none"));
                 let in_the_way = compiler.named_by.into_iter().chain(is_turned_off.then_some(HOST_COMPILER));
                 in_the_way.map(|name| format!("unset {name}; ")).collect::<String>() + &find_compiler(flags)
             };
@@ -69,7 +68,7 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
     }
     let read = |path: std::path::PathBuf| std::fs::read_to_string(path).unwrap_or_default();
     let glibc = defined(
-        &read(machine.system_root.join("usr/include/features.h")).replace("#define\t", "#define "),
+        &read(facts.system_root.join("usr/include/features.h")).replace("#define\t", "#define "),
         "__GLIBC_MINOR__",
     );
     let header = layout::header(root, glibc_patch::HEADER.trim_start_matches("include/")).unwrap_or_default();
@@ -84,7 +83,7 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
                 .evidence(header.display())
                 .fix(format!(
                     "cudaup install {series} && {}  # cudaup mends the header of its own copy",
-                    machine.switch_to(&series, "")
+                    facts.switch_to(&series, "")
                 )),
         );
     }
@@ -92,9 +91,9 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
 }
 
 /// Triton compiles a helper on first use, without any toolkit.
-fn compiler_for_triton(machine: &Machine) -> Option<Finding> {
-    let triton = machine.triton()?;
-    if machine.vars.get("CC").is_some() || ["gcc", "clang"].iter().any(|name| machine.vars.program(name).is_some()) {
+fn compiler_for_triton(facts: &Facts) -> Option<Finding> {
+    let triton = facts.triton()?;
+    if facts.vars.get("CC").is_some() || ["gcc", "clang"].iter().any(|name| facts.vars.program(name).is_some()) {
         return None;
     }
     let finding = Note.finding(
@@ -109,10 +108,10 @@ fn compiler_for_triton(machine: &Machine) -> Option<Finding> {
 }
 
 /// The GPUs, and the architectures that variables ask for, against what the toolkit can target.
-pub fn architectures(machine: &Machine) -> Vec<Finding> {
-    let of_gpus = machine.driver.hardware().gpus.into_iter().map(|gpu| (gpu, Asker::Gpu));
-    let of_variables = machine.asked_architectures().into_iter().map(|(gpu, name)| (gpu, Asker::Variable(name)));
-    of_gpus.chain(of_variables).filter_map(|(gpu, asker)| architecture(machine, &gpu, asker)).collect()
+pub fn architectures(facts: &Facts) -> Vec<Finding> {
+    let of_gpus = facts.driver.hardware().gpus.into_iter().map(|gpu| (gpu, Asker::Gpu));
+    let of_variables = facts.asked_architectures().into_iter().map(|(gpu, name)| (gpu, Asker::Variable(name)));
+    of_gpus.chain(of_variables).filter_map(|(gpu, asker)| architecture(facts, &gpu, asker)).collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -122,9 +121,9 @@ pub enum Asker {
     Log,
 }
 
-pub fn architecture(machine: &Machine, gpu: &Capability, asker: Asker) -> Option<Finding> {
-    let (root, cuda) = machine.toolkit().filter(|(_, cuda)| !gpu.compiles_with(cuda))?;
-    let own_gpus = machine.driver.hardware().gpus;
+pub fn architecture(facts: &Facts, gpu: &Capability, asker: Asker) -> Option<Finding> {
+    let (root, cuda) = facts.toolkit().filter(|(_, cuda)| !gpu.compiles_with(cuda))?;
+    let own_gpus = facts.driver.hardware().gpus;
     let suits_own = !own_gpus.is_empty() && own_gpus.iter().all(|own| own.compiles_with(cuda));
     let list =
         |as_text: fn(&Capability) -> String| text::typed(own_gpus.iter().map(as_text).collect::<Vec<_>>().join(";"));
@@ -133,7 +132,7 @@ pub fn architecture(machine: &Machine, gpu: &Capability, asker: Asker) -> Option
         "export TORCH_CUDA_ARCH_LIST={for_torch} CUDAARCHS={for_cmake}  # or give these to the build's own setting"
     );
     let lists =
-        machine.context.cwd().map(|cwd| text::read_or_empty(&cwd.join("CMakeLists.txt"), 1 << 20)).unwrap_or_default();
+        facts.context.cwd().map(|cwd| text::read_or_empty(&cwd.join("CMakeLists.txt"), 1 << 20)).unwrap_or_default();
     // A plain `set` beats both the variable and -D.
     let fixed_at = lists.lines().position(|line| line.to_uppercase().starts_with("SET(CMAKE_CUDA_ARCHITECTURES"));
     let narrow = fixed_at.map_or(narrow, |index| {
@@ -142,7 +141,7 @@ pub fn architecture(machine: &Machine, gpu: &Capability, asker: Asker) -> Option
     let is_wanted = |cuda: &Version| gpu.compiles_with(cuda);
     let (origin, narrows) = match asker {
         Asker::Gpu => ("the GPU", false),
-        Asker::Variable(name) => (name, suits_own && machine.best_toolkit(is_wanted).is_none()),
+        Asker::Variable(name) => (name, suits_own && facts.best_toolkit(is_wanted).is_none()),
         Asker::Log => ("the log", suits_own),
     };
     let severity = if asker == Asker::Gpu && gpu.runs_code_from(cuda) { Warning } else { Error };
@@ -153,6 +152,6 @@ pub fn architecture(machine: &Machine, gpu: &Capability, asker: Asker) -> Option
                 format!("CUDA {} cannot compile for {gpu}, which needs {}", cuda.series(), gpu.range()),
             )
             .evidence(format!("{gpu} is from {origin}; the toolkit is {}", root.display()))
-            .fix(if narrows { narrow } else { machine.change_toolkit(is_wanted) }),
+            .fix(if narrows { narrow } else { facts.change_toolkit(is_wanted) }),
     )
 }

@@ -6,7 +6,7 @@ use super::access;
 use super::start::{self, NO_DEVICE};
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Note, Warning};
-use crate::diagnose::machine::{APPLY, Machine};
+use crate::diagnose::facts::{APPLY, Facts};
 use crate::environment::forward_compat;
 use crate::host::compat_note;
 use crate::host::driver::{Host, WSL_LIBRARIES};
@@ -17,34 +17,32 @@ use crate::util::files;
 
 const STUB: i32 = 34;
 
-pub fn check(machine: &Machine) -> Vec<Finding> {
-    let mut findings = Vec::from_iter(age(machine));
-    findings.extend(stubs(machine));
-    match machine.driver.host {
+pub fn check(facts: &Facts) -> Vec<Finding> {
+    let mut findings = Vec::from_iter(age(facts));
+    findings.extend(stubs(facts));
+    match facts.driver.host {
         Host::Described => return findings,
-        Host::Wsl2 => findings.extend(wsl(machine)),
-        _ => findings.extend(kernel_module(machine).into_iter().chain(user_space(machine))),
+        Host::Wsl2 => findings.extend(wsl(facts)),
+        _ => findings.extend(kernel_module(facts).into_iter().chain(user_space(facts))),
     }
     findings.extend(
-        [start::hidden_gpus, access::device_permission, access::shared_memory]
-            .iter()
-            .filter_map(|check| check(machine)),
+        [start::hidden_gpus, access::device_permission, access::shared_memory].iter().filter_map(|check| check(facts)),
     );
     let explained = findings.iter().any(|finding| finding.severity == Error && finding.id != "driver-too-old");
-    for (probe, trouble) in &machine.driver.troubles {
+    for (probe, trouble) in &facts.driver.troubles {
         findings.push(
             Note.finding("probe-failed", format!("{probe} {trouble}"))
                 .evidence("the other checks went on without it")
                 .fix("nvidia-smi"),
         );
     }
-    match machine.driver.init {
+    match facts.driver.init {
         Some(status) if ![0, NO_DEVICE, STUB].contains(&status) && !explained => {
-            findings.push(start::failure(machine, status))
+            findings.push(start::failure(facts, status))
         }
-        _ if machine.driver.gpus.is_empty() && machine.driver.devices.is_empty() => findings.push(
+        _ if facts.driver.gpus.is_empty() && facts.driver.devices.is_empty() => findings.push(
             Note.finding("no-gpu", "no NVIDIA GPU is visible, which is fine for installing and compiling")
-                .evidence(if machine.driver.host == Host::Container {
+                .evidence(if facts.driver.host == Host::Container {
                     "a container needs `--gpus all`"
                 } else {
                     "no device, and no answer from a driver"
@@ -60,25 +58,25 @@ pub fn needed_by(cuda: &Version) -> String {
     compat::oldest_driver(cuda).map_or("a newer driver".into(), |driver| format!("driver {driver} or newer"))
 }
 
-fn age(machine: &Machine) -> Option<Finding> {
-    let (level, (root, cuda)) = (machine.effective_level(), machine.toolkit()?);
+fn age(facts: &Facts) -> Option<Finding> {
+    let (level, (root, cuda)) = (facts.effective_level(), facts.toolkit()?);
     let (series, driver) = (cuda.series(), level.label());
     let (finding, fix) = match level.fit(cuda) {
         Fit::Full => return None,
         Fit::MinorAhead => {
             let message = format!("CUDA {series} is ahead of {driver}: code compiled for the GPU runs, PTX does not");
-            let older = machine.best_toolkit(|cuda| level.fit(cuda) == Fit::Full);
-            let fix = older
-                .map(|older| format!("{}  # then build again; or update the driver", machine.switch_to(&older, "")));
+            let older = facts.best_toolkit(|cuda| level.fit(cuda) == Fit::Full);
+            let fix =
+                older.map(|older| format!("{}  # then build again; or update the driver", facts.switch_to(&older, "")));
             // With forward compatibility, this is as near as the driver gets, and `use` has said so.
             let severity =
-                if forward_compat::own_level(&machine.driver).fit(cuda) == Fit::TooOld { Note } else { Warning };
+                if forward_compat::own_level(&facts.driver).fit(cuda) == Fit::TooOld { Note } else { Warning };
             (severity.finding("driver-behind-toolkit", message), fix.unwrap_or("# update the driver".into()))
         }
         Fit::TooOld => {
             let message = format!("CUDA {series} needs {}, and this is {driver}", needed_by(cuda));
-            let older = || machine.change_toolkit(|cuda| level.fit(cuda) != Fit::TooOld);
-            (Error.finding("driver-too-old", message), machine.forward_compat_for(cuda).unwrap_or_else(older))
+            let older = || facts.change_toolkit(|cuda| level.fit(cuda) != Fit::TooOld);
+            (Error.finding("driver-too-old", message), facts.forward_compat_for(cuda).unwrap_or_else(older))
         }
     };
     Some(finding.evidence(root.display()).fix(fix))
@@ -92,25 +90,24 @@ fn is_in(found: &Found, folder: &str) -> bool {
     real(found).parent().into_iter().flat_map(Path::iter).any(|part| part == folder)
 }
 
-fn remove(machine: &Machine, found: &Found, otherwise: &str) -> String {
+fn remove(facts: &Facts, found: &Found, otherwise: &str) -> String {
     match &found.rule {
-        Rule::LibraryPath(entry) => machine.without_entry("LD_LIBRARY_PATH", entry),
+        Rule::LibraryPath(entry) => facts.without_entry("LD_LIBRARY_PATH", entry),
         _ => otherwise.to_owned(),
     }
 }
 
-fn stubs(machine: &Machine) -> Option<Finding> {
-    let mut found = ["libcuda.so.1", "libcuda.so", "libnvidia-ml.so.1"]
-        .into_iter()
-        .filter_map(|name| machine.loader.find(name, &[]));
+fn stubs(facts: &Facts) -> Option<Finding> {
+    let mut found =
+        ["libcuda.so.1", "libcuda.so", "libnvidia-ml.so.1"].into_iter().filter_map(|name| facts.loader.find(name, &[]));
     let stub = found.find(|found| {
-        is_in(found, "stubs") || (machine.driver.init == Some(STUB) && found.path.ends_with("libcuda.so.1"))
+        is_in(found, "stubs") || (facts.driver.init == Some(STUB) && found.path.ends_with("libcuda.so.1"))
     })?;
-    let fix = remove(machine, &stub, "# take the stubs folder out of /etc/ld.so.conf.d, then run sudo ldconfig");
+    let fix = remove(facts, &stub, "# take the stubs folder out of /etc/ld.so.conf.d, then run sudo ldconfig");
     let is_real = |found: Found| !is_in(&found, "stubs") && found.path != stub.path;
-    let has_driver = machine.driver.module.is_some()
-        || matches!(machine.driver.host, Host::Wsl2 | Host::Jetson | Host::Described)
-        || machine.loader.candidates("libcuda.so.1", &[]).any(is_real);
+    let has_driver = facts.driver.module.is_some()
+        || matches!(facts.driver.host, Host::Wsl2 | Host::Jetson | Host::Described)
+        || facts.loader.candidates("libcuda.so.1", &[]).any(is_real);
     let (severity, message) = match has_driver {
         true => (Error, "a stub, which is only for linking, is found before the real driver"),
         false => {
@@ -120,8 +117,8 @@ fn stubs(machine: &Machine) -> Option<Finding> {
     Some(severity.finding("stub-driver", message).evidence(format!("{} ({})", stub.path.display(), stub.rule)).fix(fix))
 }
 
-fn kernel_module(machine: &Machine) -> Option<Finding> {
-    let (driver, root) = (&machine.driver, &machine.system_root);
+fn kernel_module(facts: &Facts) -> Option<Finding> {
+    let (driver, root) = (&facts.driver, &facts.system_root);
     if driver.module.is_some() {
         // The node is made on first use, so its absence counts only if the driver did not start.
         let is_absent =
@@ -160,10 +157,10 @@ fn kernel_module(machine: &Machine) -> Option<Finding> {
     })
 }
 
-fn user_space(machine: &Machine) -> Option<Finding> {
-    let module = machine.driver.module.as_ref()?;
-    let Some(found) = machine.loader.find("libcuda.so.1", &[]) else {
-        let (severity, fix) = match machine.driver.host {
+fn user_space(facts: &Facts) -> Option<Finding> {
+    let module = facts.driver.module.as_ref()?;
+    let Some(found) = facts.loader.find("libcuda.so.1", &[]) else {
+        let (severity, fix) = match facts.driver.host {
             Host::Container => {
                 (Note, "# start the container with --gpus all and NVIDIA_DRIVER_CAPABILITIES=compute,utility")
             }
@@ -185,8 +182,8 @@ fn user_space(machine: &Machine) -> Option<Finding> {
     if !is_in(&found, "compat") && !is_in(&found, "cuda-compat") && compat_note::branches(&file).is_none() {
         let reboot = "sudo reboot  # if it persists, reinstall the driver packages";
         let is_modules = |other: Found| files::name(&real(&other)).ends_with(&module.to_string());
-        let fix = if machine.loader.candidates("libcuda.so.1", &[]).any(is_modules) {
-            remove(machine, &found, reboot)
+        let fix = if facts.loader.candidates("libcuda.so.1", &[]).any(is_modules) {
+            remove(facts, &found, reboot)
         } else {
             reboot.into()
         };
@@ -197,8 +194,8 @@ fn user_space(machine: &Machine) -> Option<Finding> {
                 .fix(fix)
         });
     }
-    let is_consumer_card = machine.driver.gpus.iter().any(|gpu| gpu.name.contains("GeForce"));
-    let fault = match machine.driver.init {
+    let is_consumer_card = facts.driver.gpus.iter().any(|gpu| gpu.name.contains("GeForce"));
+    let fault = match facts.driver.init {
         Some(0) => None,
         _ if library == *module => None,
         _ if library < *module => Some("is older than the host's driver"),
@@ -209,10 +206,10 @@ fn user_space(machine: &Machine) -> Option<Finding> {
             .filter(|branches| !branches.contains(&module.major()))
             .map(|_| "does not list the host's driver branch"),
     }?;
-    let is_cudaups = machine.is_cudaups(&found.path);
+    let is_cudaups = facts.is_cudaups(&found.path);
     let fix = match is_cudaups {
-        true => format!("{} && {APPLY}  # tries it on this machine, and withdraws it", machine.install_command()),
-        false => remove(machine, &found, "sudo rm /etc/ld.so.conf.d/*compat*.conf && sudo ldconfig"),
+        true => format!("{} && {APPLY}  # tries it on this machine, and withdraws it", facts.install_command()),
+        false => remove(facts, &found, "sudo rm /etc/ld.so.conf.d/*compat*.conf && sudo ldconfig"),
     };
     Some(
         Error
@@ -222,11 +219,11 @@ fn user_space(machine: &Machine) -> Option<Finding> {
     )
 }
 
-fn wsl(machine: &Machine) -> Vec<Finding> {
-    let from_windows = machine.system_root.join(WSL_LIBRARIES);
-    let put_first = Machine::with_entry("LD_LIBRARY_PATH", &from_windows);
+fn wsl(facts: &Facts) -> Vec<Finding> {
+    let from_windows = facts.system_root.join(WSL_LIBRARIES);
+    let put_first = Facts::with_entry("LD_LIBRARY_PATH", &from_windows);
     let mut findings = Vec::new();
-    for found in ["libcuda.so.1", "libnvidia-ml.so.1"].into_iter().filter_map(|name| machine.loader.find(name, &[])) {
+    for found in ["libcuda.so.1", "libnvidia-ml.so.1"].into_iter().filter_map(|name| facts.loader.find(name, &[])) {
         if !is_in(&found, "wsl") && !is_in(&found, "stubs") && from_windows.is_dir() {
             let message = "Linux driver libraries shadow those that Windows provides; WSL2 needs no Linux driver";
             findings.push(
@@ -237,7 +234,7 @@ fn wsl(machine: &Machine) -> Vec<Finding> {
             );
         }
     }
-    if from_windows.join("libcuda.so").exists() && machine.loader.find("libcuda.so", &[]).is_none() {
+    if from_windows.join("libcuda.so").exists() && facts.loader.find("libcuda.so", &[]).is_none() {
         let message = "libraries that open `libcuda.so` without a version will not find it";
         findings.push(
             Warning

@@ -6,25 +6,25 @@ use std::time::Duration;
 
 use super::libraries::get_rid_of;
 use super::missing::{User, missing_libraries};
-use crate::advice::requirement::Framework;
-use crate::advice::versions::Versions;
+use crate::detect::requirement::Framework;
+use crate::detect::versions::Versions;
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Note, Warning};
 use crate::diagnose::build_tools::Tool;
-use crate::diagnose::machine::{LooksFirst, Machine};
+use crate::diagnose::facts::{Facts, LooksFirst};
 use crate::host::loader::Rule;
 use crate::model::version::Version;
 use crate::python::packages::{Package, TENSORFLOW_BUILD};
 use crate::util::{files, process, text};
 
-pub fn check(machine: &Machine) -> Vec<Finding> {
+pub fn check(facts: &Facts) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (package, cuda) in machine.frameworks() {
-        findings.extend(opened_by_name(machine, package, &cuda));
-        findings.extend(cudnn_floor(machine, package));
-        findings.extend(libdevice(machine, package, &cuda));
+    for (package, cuda) in facts.frameworks() {
+        findings.extend(opened_by_name(facts, package, &cuda));
+        findings.extend(cudnn_floor(facts, package));
+        findings.extend(libdevice(facts, package, &cuda));
     }
-    findings.extend([torch_toolkit, bitsandbytes, ctranslate2, triton].iter().filter_map(|check| check(machine)));
+    findings.extend([torch_toolkit, bitsandbytes, ctranslate2, triton].iter().filter_map(|check| check(facts)));
     findings
 }
 
@@ -42,7 +42,7 @@ fn uses_xla(package: &Package) -> bool {
 }
 
 /// TensorFlow and JAX open their libraries at run time, and fall back to the CPU without them.
-fn opened_by_name(machine: &Machine, package: &Package, cuda: &Version) -> Option<Finding> {
+fn opened_by_name(facts: &Facts, package: &Package, cuda: &Version) -> Option<Finding> {
     let numbers: &[&str] = match cuda.major() {
         11 => &["11.0", "11", "10", "11", "11"],
         12 => &["12", "12", "11", "11", "12"],
@@ -55,48 +55,46 @@ fn opened_by_name(machine: &Machine, package: &Package, cuda: &Version) -> Optio
         .map(|(name, number)| format!("lib{name}.so.{number}"));
     let sonames: Vec<String> =
         sonames.chain(oldest_cudnn(package).map(|cudnn| format!("libcudnn.so.{}", cudnn.major()))).collect();
-    let is_absent = |soname: &&str| machine.python_copy(soname).is_none() && machine.loader.find(soname, &[]).is_none();
+    let is_absent = |soname: &&str| facts.python_copy(soname).is_none() && facts.loader.find(soname, &[]).is_none();
     let absent: Vec<&str> = sonames.iter().map(String::as_str).filter(is_absent).collect();
     let evidence = format!("{} opens them by name; without them it runs on the CPU", package.info.display());
-    (uses_xla(package) && !absent.is_empty()).then(|| Finding {
-        severity: Warning,
-        ..missing_libraries(machine, User::Package(package), &absent, &evidence)
-    })
+    (uses_xla(package) && !absent.is_empty())
+        .then(|| Finding { severity: Warning, ..missing_libraries(facts, User::Package(package), &absent, &evidence) })
 }
 
-fn cudnn_floor(machine: &Machine, package: &Package) -> Option<Finding> {
+fn cudnn_floor(facts: &Facts, package: &Package) -> Option<Finding> {
     let oldest = oldest_cudnn(package)?;
     // TensorFlow has no RPATH to its wheels, so the search path comes first.
     let first = if package.name.starts_with("tensorflow") { LooksFirst::OnSearchPath } else { LooksFirst::InWheels };
     let (found, version) =
-        machine.cudnn(oldest.major(), first).filter(|(_, version)| version.series() < oldest.series())?;
-    let fix = match (&found.rule, machine.owner(&found.path)) {
-        (Rule::LibraryPath(_), None) if machine.python_copy(files::name(&found.path)).is_some() => {
-            get_rid_of(machine, &found)
+        facts.cudnn(oldest.major(), first).filter(|(_, version)| version.series() < oldest.series())?;
+    let fix = match (&found.rule, facts.owner(&found.path)) {
+        (Rule::LibraryPath(_), None) if facts.python_copy(files::name(&found.path)).is_some() => {
+            get_rid_of(facts, &found)
         }
         (_, Some(wheel)) => {
             format!("pip install {}", text::typed(format!("{}>={oldest},<{}", wheel.name, oldest.major() + 1)))
         }
-        _ => super::missing::add_library(machine, "cudnn", package.built_with().as_ref()),
+        _ => super::missing::add_library(facts, "cudnn", package.built_with().as_ref()),
     };
     let message = format!("{} needs cuDNN {} or newer, and gets {version}", package.name, oldest.series());
     Some(Error.finding("cudnn-too-old", message).evidence(found.path.display()).fix(fix))
 }
 
-fn libdevice(machine: &Machine, package: &Package, cuda: &Version) -> Option<Finding> {
-    let flags = machine.vars.text("XLA_FLAGS").unwrap_or_default();
+fn libdevice(facts: &Facts, package: &Package, cuda: &Version) -> Option<Finding> {
+    let flags = facts.vars.text("XLA_FLAGS").unwrap_or_default();
     let named =
         flags.split_whitespace().filter_map(|flag| flag.strip_prefix("--xla_gpu_cuda_data_dir=")).map(PathBuf::from);
     let in_site = ["nvidia/cuda_nvcc", "nvidia/cu13", "jaxlib/cuda", "jax_plugins/xla_cuda12/cuda"]
         .map(|folder| package.site.join(folder));
-    let in_system = ["usr/local/cuda", "opt/cuda"].map(|folder| machine.system_root.join(folder));
+    let in_system = ["usr/local/cuda", "opt/cuda"].map(|folder| facts.system_root.join(folder));
     let by_variable =
-        ["CUDA_ROOT", "CONDA_PREFIX"].into_iter().filter_map(|name| machine.vars.path(name).map(PathBuf::from));
+        ["CUDA_ROOT", "CONDA_PREFIX"].into_iter().filter_map(|name| facts.vars.path(name).map(PathBuf::from));
     let has_it = |root: &std::path::Path| root.join("nvvm/libdevice/libdevice.10.bc").exists();
     if !uses_xla(package) || named.chain(in_site).chain(in_system).chain(by_variable).any(|root| has_it(&root)) {
         return None;
     }
-    let fix = match machine.toolkit().filter(|(root, _)| has_it(root)) {
+    let fix = match facts.toolkit().filter(|(root, _)| has_it(root)) {
         Some((root, _)) => {
             format!("export XLA_FLAGS=\"${{XLA_FLAGS:+$XLA_FLAGS }}\"--xla_gpu_cuda_data_dir={}", text::typed(root))
         }
@@ -121,14 +119,14 @@ fn libdevice(machine: &Machine, package: &Package, cuda: &Version) -> Option<Fin
     )
 }
 
-fn torch_toolkit(machine: &Machine) -> Option<Finding> {
-    let built = machine.package("torch")?.built_with()?;
-    let pick = machine.pick(Tool::PyTorch).filter(|pick| pick.version.is_some()).or(machine.pick(Tool::Nvcc));
+fn torch_toolkit(facts: &Facts) -> Option<Finding> {
+    let built = facts.package("torch")?.built_with()?;
+    let pick = facts.pick(Tool::PyTorch).filter(|pick| pick.version.is_some()).or(facts.pick(Tool::Nvcc));
     let (found, evidence) = match pick {
         Some(pick) => (pick.version.as_ref()?.series(), pick.to_string()),
-        None => machine.selected().map(|toolkit| (toolkit.version.series(), toolkit.root.display().to_string()))?,
+        None => facts.selected().map(|toolkit| (toolkit.version.series(), toolkit.root.display().to_string()))?,
     };
-    let (severity, id, outcome) = match (found.major() == built.major(), machine.package("deepspeed")) {
+    let (severity, id, outcome) = match (found.major() == built.major(), facts.package("deepspeed")) {
         _ if found == built => return None,
         (false, Some(_)) => (Error, "deepspeed-toolkit-mismatch", "DeepSpeed will refuse to build its operators"),
         (false, None) => (Warning, "torch-toolkit-mismatch", "extensions will not build"),
@@ -137,17 +135,17 @@ fn torch_toolkit(machine: &Machine) -> Option<Finding> {
     let message = format!("torch was built with CUDA {built}, and the toolkit is {found}: {outcome}");
     let is_wanted = |cuda: &Version| *cuda == built || severity != Note;
     // A newer minor may be what the GPU needs, and then there is nothing to advise.
-    if severity == Note && machine.best_toolkit(is_wanted).is_none() {
+    if severity == Note && facts.best_toolkit(is_wanted).is_none() {
         return None;
     }
-    Some(severity.finding(id, message).evidence(evidence).fix(machine.change_toolkit(is_wanted)))
+    Some(severity.finding(id, message).evidence(evidence).fix(facts.change_toolkit(is_wanted)))
 }
 
-fn bitsandbytes(machine: &Machine) -> Option<Finding> {
-    let folder = machine.package("bitsandbytes")?.site.join("bitsandbytes");
-    let by_torch = machine.package("torch")?.built_with()?.to_string().replace('.', "");
+fn bitsandbytes(facts: &Facts) -> Option<Finding> {
+    let folder = facts.package("bitsandbytes")?.site.join("bitsandbytes");
+    let by_torch = facts.package("torch")?.built_with()?.to_string().replace('.', "");
     let file = |number: &str| folder.join(format!("libbitsandbytes_cuda{number}.so"));
-    let by_variable = machine.vars.text("BNB_CUDA_VERSION");
+    let by_variable = facts.vars.text("BNB_CUDA_VERSION");
     let wanted = Some(file(by_variable.as_ref().unwrap_or(&by_torch))).filter(|wanted| !wanted.exists())?;
     let fix = if by_variable.is_some() && file(&by_torch).exists() {
         "unset BNB_CUDA_VERSION"
@@ -163,31 +161,31 @@ fn bitsandbytes(machine: &Machine) -> Option<Finding> {
     )
 }
 
-fn ctranslate2(machine: &Machine) -> Option<Finding> {
-    machine.package("ctranslate2")?;
+fn ctranslate2(facts: &Facts) -> Option<Finding> {
+    facts.package("ctranslate2")?;
     let unseen =
-        ["libcudnn_ops.so.9", "libcudnn_ops_infer.so.8"].iter().filter(|part| machine.loader.find(part, &[]).is_none());
-    let part = unseen.into_iter().find_map(|part| machine.python_copy(part))?;
+        ["libcudnn_ops.so.9", "libcudnn_ops_infer.so.8"].iter().filter(|part| facts.loader.find(part, &[]).is_none());
+    let part = unseen.into_iter().find_map(|part| facts.python_copy(part))?;
     Some(
         Warning
             .finding("cudnn-not-on-path", "CTranslate2 does not look for cuDNN in the wheel that has it")
             .evidence(format!("{} is not on the search path", part.display()))
-            .fix(Machine::with_entry("LD_LIBRARY_PATH", part.parent()?)),
+            .fix(Facts::with_entry("LD_LIBRARY_PATH", part.parent()?)),
     )
 }
 
-fn triton(machine: &Machine) -> Option<Finding> {
-    let triton = machine.triton()?;
-    let hardware = machine.driver.hardware();
+fn triton(facts: &Facts) -> Option<Finding> {
+    let triton = facts.triton()?;
+    let hardware = facts.driver.hardware();
     let gpu = hardware.gpus.last()?;
     let bundled = |name| Some(triton.site.join("triton/backends/nvidia/bin").join(name)).filter(|ptxas| ptxas.exists());
     let (variable, ptxas) = match bundled("ptxas-blackwell") {
         Some(ptxas) if gpu.0.major() >= 10 => ("TRITON_PTXAS_BLACKWELL_PATH", ptxas),
         _ => ("TRITON_PTXAS_PATH", bundled("ptxas")?),
     };
-    let ptxas = match machine.vars.path(variable) {
+    let ptxas = match facts.vars.path(variable) {
         Some(named) => files::absolute(named),
-        None if machine.python.as_ref()?.is_chosen() => ptxas,
+        None if facts.python.as_ref()?.is_chosen() => ptxas,
         // Nobody activated this environment, so its programs may be a stranger's.
         None => return None,
     };

@@ -8,8 +8,8 @@ use super::missing::{self, Attempt};
 use super::symbols::SymbolCheck;
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Note, Warning};
+use crate::diagnose::facts::{APPLY, Facts};
 use crate::diagnose::inventory::Contents;
-use crate::diagnose::machine::{APPLY, Machine};
 use crate::host::elf::Unusable;
 use crate::host::loader::{Found, Loaded, Rule};
 use crate::model::library::is_cuda_soname;
@@ -17,8 +17,8 @@ use crate::model::version::Version;
 use crate::python::packages::Package;
 use crate::util::{files, text};
 
-struct Survey<'a> {
-    machine: &'a Machine<'a>,
+struct LibraryCheck<'a> {
+    facts: &'a Facts<'a>,
     findings: Vec<Finding>,
     symbols: SymbolCheck<'a>,
     loading: LoadCheck,
@@ -26,24 +26,24 @@ struct Survey<'a> {
     displaced: BTreeMap<String, (Found, BTreeSet<String>)>,
 }
 
-pub fn check(machine: &Machine) -> Vec<Finding> {
-    let mut survey = Survey {
-        machine,
+pub fn check(facts: &Facts) -> Vec<Finding> {
+    let mut survey = LibraryCheck {
+        facts,
         findings: Vec::new(),
-        symbols: SymbolCheck::new(machine),
+        symbols: SymbolCheck::new(facts),
         loading: LoadCheck::default(),
         displaced: BTreeMap::new(),
     };
-    machine.inventory.iter().for_each(|contents| survey.package(contents));
+    facts.inventory.iter().for_each(|contents| survey.package(contents));
     survey.opened_by_name();
-    let Survey { mut findings, displaced, .. } = survey;
+    let LibraryCheck { mut findings, displaced, .. } = survey;
     for (fix, (found, names)) in displaced {
         let folder = found.path.parent().unwrap_or(&found.path).display().to_string();
         let message = format!("{folder} displaces the Python environment's own {}", text::summary(names));
         findings.push(Warning.finding("library-displaced", message).evidence(found.rule).fix(fix));
     }
-    findings.extend(cudnn_parts(machine));
-    findings.extend(nvrtc_companions(machine));
+    findings.extend(cudnn_parts(facts));
+    findings.extend(nvrtc_companions(facts));
     findings
 }
 
@@ -51,25 +51,25 @@ pub fn is_driver(name: &str) -> bool {
     name.starts_with("libcuda.") || name.starts_with("libnvidia-")
 }
 
-impl Survey<'_> {
+impl LibraryCheck<'_> {
     fn package(&mut self, contents: &Contents) {
-        self.findings.extend(damage(self.machine, contents));
+        self.findings.extend(damage(self.facts, contents));
         let attempts: Vec<Attempt> = contents.modules.iter().map(|module| self.attempt(contents, module)).collect();
         if !contents.is_nvidias() {
-            self.findings.extend(missing::of_package(self.machine, contents, &attempts));
+            self.findings.extend(missing::of_package(self.facts, contents, &attempts));
         }
     }
 
     fn attempt(&mut self, contents: &Contents, module: &Path) -> Attempt {
-        let machine = self.machine;
-        let process = machine.loader.load(Found { path: module.to_owned(), rule: Rule::Path });
+        let facts = self.facts;
+        let process = facts.loader.load(Found { path: module.to_owned(), rule: Rule::Path });
         self.process(&contents.package, &process);
-        self.findings.extend(self.loading.runtime(machine, &process[0], &process).filter(|_| !contents.is_nvidias()));
+        self.findings.extend(self.loading.runtime(facts, &process[0], &process).filter(|_| !contents.is_nvidias()));
         let mut attempt = Attempt { module: module.to_owned(), lacks: BTreeSet::new(), gets: BTreeSet::new() };
         for loaded in process.iter().skip(1).filter(|loaded| is_cuda_soname(&loaded.name) && !is_driver(&loaded.name)) {
-            self.findings.extend(self.loading.library(machine, loaded, &process));
+            self.findings.extend(self.loading.library(facts, loaded, &process));
             // Frameworks load the environment's wheels first, and extensions then find them loaded.
-            if loaded.found.is_some() || machine.python_copy(&loaded.name).is_some() {
+            if loaded.found.is_some() || facts.python_copy(&loaded.name).is_some() {
                 attempt.gets.insert(stem(&loaded.name).to_owned());
             } else {
                 attempt.lacks.insert(loaded.name.clone());
@@ -80,25 +80,25 @@ impl Survey<'_> {
 
     /// Frameworks open cuDNN and NCCL at run time, so no file of theirs leads to these.
     fn opened_by_name(&mut self) {
-        let loader = &self.machine.loader;
+        let loader = &self.facts.loader;
         let sonames =
             ["libcudnn.so.8", "libcudnn_cnn_infer.so.8", "libcudnn.so.9", "libcudnn_graph.so.9", "libnccl.so.2"];
         for found in
             sonames.iter().filter_map(|soname| loader.find(soname, &[])).filter(|found| loader.elf(&found.path).is_ok())
         {
             let process = loader.load(found);
-            self.findings.extend(self.loading.library(self.machine, &process[0], &process));
+            self.findings.extend(self.loading.library(self.facts, &process[0], &process));
         }
     }
 
     fn process(&mut self, package: &Package, process: &[Loaded]) {
-        let machine = self.machine;
+        let facts = self.facts;
         for found in process.iter().filter_map(|loaded| loaded.found.as_ref()).skip(1) {
             let name = files::name(&found.path);
             let overrides = matches!(found.rule, Rule::LibraryPath(_) | Rule::Preload);
-            if overrides && machine.python_copy(name).is_some_and(|own| !files::same_file(&own, &found.path)) {
+            if overrides && facts.python_copy(name).is_some_and(|own| !files::same_file(&own, &found.path)) {
                 self.displaced
-                    .entry(get_rid_of(machine, found))
+                    .entry(get_rid_of(facts, found))
                     .or_insert((found.clone(), BTreeSet::new()))
                     .1
                     .insert(name.to_owned());
@@ -122,7 +122,7 @@ impl Survey<'_> {
                         lt.path.display(),
                         lt.rule
                     ))
-                    .fix(get_rid_of(machine, intruder)),
+                    .fix(get_rid_of(facts, intruder)),
             );
         }
         for loaded in process {
@@ -134,7 +134,7 @@ impl Survey<'_> {
     }
 }
 
-fn damage(machine: &Machine, contents: &Contents) -> Vec<Finding> {
+fn damage(facts: &Facts, contents: &Contents) -> Vec<Finding> {
     let package = &contents.package;
     let broken = |what: &str, path: &Path| {
         Note.finding("package-damaged", format!("{} {what}", package.name))
@@ -150,7 +150,7 @@ fn damage(machine: &Machine, contents: &Contents) -> Vec<Finding> {
     }
     let is_damaged = |library: &&Path| {
         (is_framework || is_cuda_soname(files::name(library)))
-            && machine.loader.elf(library).err() == Some(Unusable::Corrupt)
+            && facts.loader.elf(library).err() == Some(Unusable::Corrupt)
     };
     let finding = |library: &Path| {
         let what = if library.exists() { "has a corrupt library" } else { "is half installed: a library is missing" };
@@ -173,18 +173,18 @@ fn in_one_folder(a: &Path, b: &Path) -> bool {
 }
 
 /// The command after which `found` is no longer the copy that wins.
-pub fn get_rid_of(machine: &Machine, found: &Found) -> String {
-    match (&found.rule, machine.owner(&found.path), machine.python_copy(files::name(&found.path))) {
+pub fn get_rid_of(facts: &Facts, found: &Found) -> String {
+    match (&found.rule, facts.owner(&found.path), facts.python_copy(files::name(&found.path))) {
         (_, Some(wheel), _) => format!("pip install --upgrade {}", text::typed(&wheel.name)),
-        (Rule::LibraryPath(entry), ..) => machine.without_entry("LD_LIBRARY_PATH", entry),
-        (Rule::Preload, ..) => without_preload(machine, found),
-        (_, _, Some(own)) if own != found.path => Machine::with_entry("LD_LIBRARY_PATH", own.parent().unwrap_or(&own)),
-        _ => format!("{} && {APPLY}", machine.pin("--auto", "")),
+        (Rule::LibraryPath(entry), ..) => facts.without_entry("LD_LIBRARY_PATH", entry),
+        (Rule::Preload, ..) => without_preload(facts, found),
+        (_, _, Some(own)) if own != found.path => Facts::with_entry("LD_LIBRARY_PATH", own.parent().unwrap_or(&own)),
+        _ => format!("{} && {APPLY}", facts.pin("--auto", "")),
     }
 }
 
-fn without_preload(machine: &Machine, found: &Found) -> String {
-    let list = machine.vars.text("LD_PRELOAD").unwrap_or_default();
+fn without_preload(facts: &Facts, found: &Found) -> String {
+    let list = facts.vars.text("LD_PRELOAD").unwrap_or_default();
     let is_other = |entry: &&str| !entry.is_empty() && Path::new(entry).file_name() != found.path.file_name();
     match list.split([' ', ':']).filter(is_other).collect::<Vec<_>>().join(":") {
         rest if rest.is_empty() => "unset LD_PRELOAD".into(),
@@ -193,28 +193,28 @@ fn without_preload(machine: &Machine, found: &Found) -> String {
 }
 
 /// cuDNN opens its parts late and by name.
-fn cudnn_parts(machine: &Machine) -> Option<Finding> {
-    let main = (7..12).find_map(|major| machine.python_copy(&format!("libcudnn.so.{major}")))?;
+fn cudnn_parts(facts: &Facts) -> Option<Finding> {
+    let main = (7..12).find_map(|major| facts.python_copy(&format!("libcudnn.so.{major}")))?;
     let size = |path: &Path| path.metadata().map(|file| file.len()).ok();
     files::children(main.parent()?).iter().filter(|part| files::name(part).starts_with("libcudnn_")).find_map(|part| {
-        let found = machine.loader.find(files::name(part), &[&main]).filter(|found| size(&found.path) != size(part))?;
+        let found = facts.loader.find(files::name(part), &[&main]).filter(|found| size(&found.path) != size(part))?;
         Some(
             Warning
                 .finding("mixed-cudnn", "the Python environment's cuDNN would open parts of another cuDNN")
                 .evidence(format!("{} ({}) instead of {}", found.path.display(), found.rule, part.display()))
-                .fix(get_rid_of(machine, &found)),
+                .fix(get_rid_of(facts, &found)),
         )
     })
 }
 
-fn nvrtc_companions(machine: &Machine) -> Vec<Finding> {
+fn nvrtc_companions(facts: &Facts) -> Vec<Finding> {
     let sonames = ["libnvrtc.so.11.2", "libnvrtc.so.12", "libnvrtc.so.13"];
     let copies = sonames
         .iter()
-        .flat_map(|soname| [machine.python_copy(soname), machine.loader.find(soname, &[]).map(|found| found.path)])
+        .flat_map(|soname| [facts.python_copy(soname), facts.loader.find(soname, &[]).map(|found| found.path)])
         .flatten();
     let check = |nvrtc: PathBuf| {
-        let (real, wheel) = (nvrtc.canonicalize().ok()?, machine.owner(&nvrtc));
+        let (real, wheel) = (nvrtc.canonicalize().ok()?, facts.owner(&nvrtc));
         let in_name = files::name(&real)
             .strip_prefix("libnvrtc.so.")
             .and_then(Version::parse)
@@ -223,9 +223,9 @@ fn nvrtc_companions(machine: &Machine) -> Vec<Finding> {
         let companion = format!("libnvrtc-builtins.so.{series}");
         let fix = match wheel {
             Some(wheel) => reinstall(wheel),
-            None => machine.switch_to(&series, " -c nvrtc"),
+            None => facts.switch_to(&series, " -c nvrtc"),
         };
-        (!real.with_file_name(&companion).exists() && machine.loader.find(&companion, &[&nvrtc]).is_none()).then(|| {
+        (!real.with_file_name(&companion).exists() && facts.loader.find(&companion, &[&nvrtc]).is_none()).then(|| {
             Error
                 .finding("nvrtc-builtins-missing", format!("NVRTC {series} needs {companion}, which is missing"))
                 .evidence(real.display())

@@ -1,23 +1,23 @@
 //! What cudaup's own handling of `LD_LIBRARY_PATH` costs this project.
 
-use crate::advice;
+use crate::detect;
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Note, Warning};
+use crate::diagnose::facts::{APPLY, Facts};
 use crate::diagnose::log::Log;
-use crate::diagnose::machine::{APPLY, Machine};
 use crate::environment::library_path::Verdict;
 use crate::environment::{Environment, Purpose};
 
-pub fn check(machine: &Machine) -> Vec<Finding> {
-    left_off(machine).into_iter().collect()
+pub fn check(facts: &Facts) -> Vec<Finding> {
+    left_off(facts).into_iter().collect()
 }
 
-fn left_off(machine: &Machine) -> Option<Finding> {
-    let (selection, Verdict::SparesUnseen(sign)) = (machine.selection.as_ref().ok()?, machine.library_path.as_ref()?)
+fn left_off(facts: &Facts) -> Option<Finding> {
+    let (selection, Verdict::SparesUnseen(sign)) = (facts.selection.as_ref().ok()?, facts.library_path.as_ref()?)
     else {
         return None;
     };
-    let builds = advice::builds_at_a_glance(machine.context);
+    let builds = detect::builds_at_a_glance(facts.context);
     let finding = match builds.iter().find(|build| !build.self_contained) {
         Some(build) => Warning.finding(
             "toolkit-left-off",
@@ -32,22 +32,22 @@ fn left_off(machine: &Machine) -> Option<Finding> {
     Some(
         finding
             .evidence(evidence)
-            .fix(format!("{} && {APPLY}", machine.pin(&selection.asked.request, " --library-path always"))),
+            .fix(format!("{} && {APPLY}", facts.pin(&selection.asked.request, " --library-path always"))),
     )
 }
 
 /// For a line of a log in which a library got the wrong neighbour: the toolkit displaced a wheel of an environment
 /// that cudaup cannot see, as one that `uvx` or `uv run --with` makes.
-pub fn unseen_environment(machine: &Machine, _: &Log, line: &str) -> Option<Finding> {
-    let lib = machine.selected()?.lib.as_ref()?;
-    let under_exec = Environment::of(machine.context).inputs(machine.selection.as_ref().ok()?, Purpose::Command.into());
-    let is_on_path = machine.vars.list("LD_LIBRARY_PATH").contains(lib);
+pub fn unseen_environment(facts: &Facts, _: &Log, line: &str) -> Option<Finding> {
+    let lib = facts.selected()?.lib.as_ref()?;
+    let under_exec = Environment::of(facts.context).inputs(facts.selection.as_ref().ok()?, Purpose::Command.into());
+    let is_on_path = facts.vars.list("LD_LIBRARY_PATH").contains(lib);
     if !is_on_path && !under_exec.ok()??.library_path.folders.contains(lib) {
         return None;
     }
     let (before, _) = line.split_once("/site-packages/")?;
     let site = format!("{}/site-packages", &before[before.find('/')?..]);
-    let known_sites = machine.python.iter().flat_map(|python| &python.sites);
+    let known_sites = facts.python.iter().flat_map(|python| &python.sites);
     if known_sites.into_iter().any(|known| site.ends_with(&*known.to_string_lossy())) {
         return None;
     }

@@ -7,8 +7,8 @@ use std::rc::Rc;
 use super::libraries::{get_rid_of, stem};
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::Error;
+use crate::diagnose::facts::{APPLY, Facts};
 use crate::diagnose::inventory::is_torch;
-use crate::diagnose::machine::{APPLY, Machine};
 use crate::host::elf::SymbolVersions;
 use crate::host::loader::{Found, Loaded, Rule};
 use crate::model::library::is_cuda_soname;
@@ -25,11 +25,11 @@ pub struct LoadCheck {
 }
 
 impl LoadCheck {
-    pub fn library(&mut self, machine: &Machine, loaded: &Loaded, process: &[Loaded]) -> Option<Finding> {
+    pub fn library(&mut self, facts: &Facts, loaded: &Loaded, process: &[Loaded]) -> Option<Finding> {
         let found = loaded.found.as_ref()?;
         if loaded.elf.is_none() {
             // A wheel's own damage is reported with that wheel.
-            return machine.owner(&found.path).is_none().then(|| corrupt(machine, found));
+            return facts.owner(&found.path).is_none().then(|| corrupt(facts, found));
         }
         let is_absent = |need: &&Loaded| {
             let is_checked_elsewhere = is_cuda_soname(&need.name) || is_torch(&need.name);
@@ -39,7 +39,7 @@ impl LoadCheck {
                 && !OF_EVERY_SYSTEM.contains(&stem(&need.name))
         };
         let Some(absent) = loaded.needs.iter().map(|&position| &process[position]).find(is_absent) else {
-            return self.runtime(machine, loaded, process);
+            return self.runtime(facts, loaded, process);
         };
         let finding = Error
             .finding(
@@ -52,7 +52,7 @@ impl LoadCheck {
     }
 
     /// Whether the C and C++ run-time libraries that it gets are new enough.
-    pub fn runtime(&mut self, machine: &Machine, loaded: &Loaded, process: &[Loaded]) -> Option<Finding> {
+    pub fn runtime(&mut self, facts: &Facts, loaded: &Loaded, process: &[Loaded]) -> Option<Finding> {
         let needs = self.versions_of(loaded.path()?);
         let (version, provider) =
             needs.needed.iter().filter(|(file, _)| OF_EVERY_SYSTEM.contains(&stem(file))).find_map(
@@ -61,7 +61,7 @@ impl LoadCheck {
                     (!self.versions_of(&provider.path).defined.contains(version)).then_some((version, provider))
                 },
             )?;
-        Some(Finding { missing: vec![loaded.name.clone()], ..old_runtime(machine, &loaded.name, version, provider) })
+        Some(Finding { missing: vec![loaded.name.clone()], ..old_runtime(facts, &loaded.name, version, provider) })
     }
 
     fn versions_of(&mut self, path: &Path) -> Rc<SymbolVersions> {
@@ -72,10 +72,10 @@ impl LoadCheck {
     }
 }
 
-pub fn corrupt(machine: &Machine, found: &Found) -> Finding {
+pub fn corrupt(facts: &Facts, found: &Found) -> Finding {
     let name = files::name(&found.path);
-    let is_cudaups = machine.is_cudaups(&found.path);
-    let fix = if is_cudaups { "cudaup verify --repair".into() } else { get_rid_of(machine, found) };
+    let is_cudaups = facts.is_cudaups(&found.path);
+    let fix = if is_cudaups { "cudaup verify --repair".into() } else { get_rid_of(facts, found) };
     let finding = Error
         .finding("library-unloadable", format!("{name} is there, but is cut short or is no library"))
         .evidence(format!("{} ({})", found.path.display(), found.rule));
@@ -83,20 +83,20 @@ pub fn corrupt(machine: &Machine, found: &Found) -> Finding {
 }
 
 /// `user` needs the symbol version `version`, which `provider` lacks.
-pub fn old_runtime(machine: &Machine, user: &str, version: &str, provider: &Found) -> Finding {
+pub fn old_runtime(facts: &Facts, user: &str, version: &str, provider: &Found) -> Finding {
     let name = files::name(&provider.path);
     let has_it =
         |found: &Found| SymbolVersions::read(&found.path).is_some_and(|versions| versions.defined.contains(version));
-    let newer = machine.loader.candidates(name, &[]).find(has_it);
+    let newer = facts.loader.candidates(name, &[]).find(has_it);
     let conda = provider.path.ancestors().find(|folder| python::is_conda(folder));
-    let is_cudaups = machine.is_cudaups(&provider.path);
+    let is_cudaups = facts.is_cudaups(&provider.path);
     let fix = match (&provider.rule, conda, newer) {
         _ if version.starts_with("GLIBC_") => {
             "# take a build for an older Linux, build it here, or use a container".into()
         }
         _ if is_cudaups => format!("cudaup install --host-compiler system && {APPLY}"),
         (_, Some(conda), _) => format!("conda install -p {} -c conda-forge libstdcxx-ng", text::typed(conda)),
-        (Rule::LibraryPath(entry), _, Some(_)) => machine.without_entry("LD_LIBRARY_PATH", entry),
+        (Rule::LibraryPath(entry), _, Some(_)) => facts.without_entry("LD_LIBRARY_PATH", entry),
         _ => format!("# load the {name} of the compiler that built it, or build it again with the system's gcc"),
     };
     Error

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::libraries::stem;
 use super::present::foreign_toolkits;
-use crate::advice::requirement::Framework;
+use crate::detect::requirement::Framework;
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Note, Warning};
+use crate::diagnose::facts::{APPLY, Facts};
 use crate::diagnose::inventory::Contents;
-use crate::diagnose::machine::{APPLY, Machine};
 use crate::environment::library_path::Verdict;
 use crate::host::layout;
 use crate::model::compat::{self, Fit};
@@ -33,7 +33,7 @@ pub enum User<'a> {
     Program,
 }
 
-pub fn of_package(machine: &Machine, contents: &Contents, attempts: &[Attempt]) -> Vec<Finding> {
+pub fn of_package(facts: &Facts, contents: &Contents, attempts: &[Attempt]) -> Vec<Finding> {
     let package = &contents.package;
     let is_variant = |soname: &String| attempts.iter().any(|attempt| attempt.gets.contains(stem(soname)));
     let failures: Vec<&Attempt> =
@@ -46,8 +46,8 @@ pub fn of_package(machine: &Machine, contents: &Contents, attempts: &[Attempt]) 
         let lacks = attempts.iter().flat_map(|attempt| &attempt.lacks).filter(|name| reported.insert((*name).clone()));
         let sonames: Vec<&str> = lacks.map(String::as_str).collect();
         let module = attempts.first().filter(|_| !sonames.is_empty())?.module.clone();
-        let finding = missing_libraries(machine, User::Package(package), &sonames, &module.display().to_string());
-        Some(Finding { blames: Some(module), ..finding })
+        let finding = missing_libraries(facts, User::Package(package), &sonames, &module.display().to_string());
+        Some(Finding { faulty_file: Some(module), ..finding })
     };
     let is_certain = Framework::of(&package.name).is_some()
         || essential.iter().any(|attempt| python_name(&attempt.module).is_some());
@@ -96,28 +96,28 @@ fn is_imported(package: &Package, module: &Path) -> bool {
     })
 }
 
-pub fn missing_libraries(machine: &Machine, user: User, sonames: &[&str], evidence: &str) -> Finding {
+pub fn missing_libraries(facts: &Facts, user: User, sonames: &[&str], evidence: &str) -> Finding {
     let name = match user {
         User::Package(package) => &package.name,
         User::Program => "the program",
     };
-    if let Some(finding) = in_another_package(machine, name, sonames) {
+    if let Some(finding) = in_another_package(facts, name, sonames) {
         return finding;
     }
     let major_of_package = || {
         let contents =
-            machine.inventory.iter().find(|contents| contents.package.name == name && contents.built_for.is_some())?;
+            facts.inventory.iter().find(|contents| contents.package.name == name && contents.built_for.is_some())?;
         Some(Version::new(&[contents.built_for.as_ref()?.cuda.major()]))
     };
     let cuda = sonames.iter().find_map(|soname| cuda_of_soname(soname)).or_else(major_of_package);
-    let (by_wheels, by_toolkit) = (own_wheels(machine, user), from_present_toolkit(machine, sonames));
+    let (by_wheels, by_toolkit) = (own_wheels(facts, user), from_present_toolkit(facts, sonames));
     let lack = if by_wheels.is_none() && by_toolkit.is_some() {
         "which is not on the loader's path"
     } else {
         "which nothing provides"
     };
     let cure = by_wheels.or(by_toolkit);
-    let finding = match (cure.or_else(|| from_cudaup(machine, sonames, cuda.as_ref())), user) {
+    let finding = match (cure.or_else(|| from_cudaup(facts, sonames, cuda.as_ref())), user) {
         (Some(fix), _) => {
             Error.finding("library-missing", format!("{name} needs {}, {lack}", text::summary(sonames))).fix(fix)
         }
@@ -128,7 +128,7 @@ pub fn missing_libraries(machine: &Machine, user: User, sonames: &[&str], eviden
                 text::summary(sonames)
             );
             Error.finding("package-wrong-build", message).fix(match user {
-                User::Package(package) => machine.fitting_build(package),
+                User::Package(package) => facts.fitting_build(package),
                 User::Program => "# take its build for the CUDA that `cudaup suggest` names, or build it here".into(),
             })
         }
@@ -137,12 +137,12 @@ pub fn missing_libraries(machine: &Machine, user: User, sonames: &[&str], eviden
 }
 
 /// Wheels such as TensorRT's keep their libraries in a folder that nothing else searches.
-fn in_another_package(machine: &Machine, user: &str, sonames: &[&str]) -> Option<Finding> {
+fn in_another_package(facts: &Facts, user: &str, sonames: &[&str]) -> Option<Finding> {
     let has_all = |library: &&Path| {
         sonames.first() == Some(&files::name(library))
             && sonames.iter().all(|soname| library.with_file_name(soname).is_file())
     };
-    let (owner, library) = machine
+    let (owner, library) = facts
         .inventory
         .iter()
         .find_map(|contents| Some((&contents.package, contents.library_files().find(has_all)?)))?;
@@ -150,37 +150,35 @@ fn in_another_package(machine: &Machine, user: &str, sonames: &[&str]) -> Option
         format!("{user} needs {}, which {} has where the loader does not look", text::summary(sonames), owner.name);
     let finding = Error.finding("library-missing", message).evidence(library.display());
     let missing = sonames.iter().map(ToString::to_string).collect();
-    Some(Finding { missing, ..finding.fix(Machine::with_entry("LD_LIBRARY_PATH", library.parent()?)) })
+    Some(Finding { missing, ..finding.fix(Facts::with_entry("LD_LIBRARY_PATH", library.parent()?)) })
 }
 
 /// A package that asks for NVIDIA's wheels, some of which are not installed.
-fn own_wheels(machine: &Machine, user: User) -> Option<String> {
+fn own_wheels(facts: &Facts, user: User) -> Option<String> {
     let User::Package(package) = user else { return None };
-    let absent = package
-        .requirements()
-        .into_iter()
-        .find(|name| name.starts_with("nvidia-") && machine.package(name).is_none())?;
+    let absent =
+        package.requirements().into_iter().find(|name| name.starts_with("nvidia-") && facts.package(name).is_none())?;
     Some(format!("pip install {}  # brings back {absent}", text::typed(package.pinned())))
 }
 
 /// Someone else's toolkit that has them all, and would displace no wheel.
-fn from_present_toolkit(machine: &Machine, sonames: &[&str]) -> Option<String> {
-    if machine.selected().is_some() {
+fn from_present_toolkit(facts: &Facts, sonames: &[&str]) -> Option<String> {
+    if facts.selected().is_some() {
         return None;
     }
-    let folder = foreign_toolkits(machine).into_iter().find_map(|(root, cuda)| {
+    let folder = foreign_toolkits(facts).into_iter().find_map(|(root, cuda)| {
         let folder = layout::folder_of_library(&root, sonames.first()?)?;
         let is_whole = sonames.iter().all(|soname| folder.join(soname).exists());
         let displaces =
-            files::children(&folder).iter().any(|library| machine.python_copy(files::name(library)).is_some());
-        let runs = machine.effective_level().fit(&cuda) != Fit::TooOld;
+            files::children(&folder).iter().any(|library| facts.python_copy(files::name(library)).is_some());
+        let runs = facts.effective_level().fit(&cuda) != Fit::TooOld;
         (is_whole && runs && !displaces).then_some(folder)
     })?;
-    Some(Machine::with_entry("LD_LIBRARY_PATH", &folder))
+    Some(Facts::with_entry("LD_LIBRARY_PATH", &folder))
 }
 
 /// `None` if no toolkit of that CUDA suits this machine.
-fn from_cudaup(machine: &Machine, sonames: &[&str], cuda: Option<&Version>) -> Option<String> {
+fn from_cudaup(facts: &Facts, sonames: &[&str], cuda: Option<&Version>) -> Option<String> {
     let parts: BTreeSet<&str> = sonames.iter().filter_map(|soname| providers::of_soname(soname)).collect();
     let components: Vec<&str> = parts.iter().copied().filter(|part| Library::named(part).is_none()).collect();
     let add = |soname: &&str| {
@@ -203,51 +201,46 @@ fn from_cudaup(machine: &Machine, sonames: &[&str], cuda: Option<&Version>) -> O
             text::summary(sonames)
         ));
     }
-    let mut steps = toolkit_steps(machine, sonames, &components, cuda)?;
+    let mut steps = toolkit_steps(facts, sonames, &components, cuda)?;
     steps.extend(additions);
     steps.push(APPLY.into());
     Some(steps.join(" && "))
 }
 
 /// The commands after which a pinned toolkit of that CUDA has the components, and its libraries are on the path.
-fn toolkit_steps(
-    machine: &Machine,
-    sonames: &[&str],
-    components: &[&str],
-    cuda: Option<&Version>,
-) -> Option<Vec<String>> {
+fn toolkit_steps(facts: &Facts, sonames: &[&str], components: &[&str], cuda: Option<&Version>) -> Option<Vec<String>> {
     let is_of_major = |series: &Version| cuda.is_none_or(|cuda| series.major() == cuda.major());
     let serves =
         |series: &Version| is_of_major(series) && sonames.iter().all(|soname| compat::has_soname(series, soname));
-    let is_left_off = matches!(machine.library_path, Some(Verdict::SparesUnseen(_) | Verdict::SparesNative(_)));
+    let is_left_off = matches!(facts.library_path, Some(Verdict::SparesUnseen(_) | Verdict::SparesNative(_)));
     let onto_path = if is_left_off { " --library-path always" } else { "" };
-    let current = machine.selected().and_then(|toolkit| toolkit.installed.as_ref());
+    let current = facts.selected().and_then(|toolkit| toolkit.installed.as_ref());
     let Some(installed) = current.filter(|installed| serves(&installed.header.version)) else {
-        let best = machine.best_toolkit(serves)?;
+        let best = facts.best_toolkit(serves)?;
         let is_unconstrained =
-            !machine.driver.level.is_known() && machine.driver.gpus.is_empty() && machine.torch_cuda().is_none();
-        let framework = machine.frameworks().first().map(|(_, cuda)| Version::new(&[cuda.major()]));
+            !facts.driver.level.is_known() && facts.driver.gpus.is_empty() && facts.torch_cuda().is_none();
+        let framework = facts.frameworks().first().map(|(_, cuda)| Version::new(&[cuda.major()]));
         let newest_serves =
             |major: &Version| compat::all_series().iter().rfind(|series| series.starts_with(major)).is_some_and(serves);
         let version =
             cuda.cloned().or(framework).filter(|major| is_unconstrained && newest_serves(major)).unwrap_or(best);
         let profile = if components.is_empty() { "minimal" } else { "libraries" };
-        let flags = format!(" --profile {profile}{onto_path}{}", machine.describing_flags_for(&version));
-        return Some(vec![machine.pin(&version, &flags)]);
+        let flags = format!(" --profile {profile}{onto_path}{}", facts.describing_flags_for(&version));
+        return Some(vec![facts.pin(&version, &flags)]);
     };
     let mut steps = Vec::new();
-    if is_left_off || !machine.is_in_project() {
-        steps.push(machine.pin(installed.header.version.series(), onto_path));
+    if is_left_off || !facts.is_in_project() {
+        steps.push(facts.pin(installed.header.version.series(), onto_path));
     }
     let absent: Vec<&str> = components.iter().copied().filter(|part| !installed.header.has(part)).collect();
-    steps.extend(machine.selected().filter(|_| !absent.is_empty()).map(|toolkit| toolkit.command_to_add(&absent)));
+    steps.extend(facts.selected().filter(|_| !absent.is_empty()).map(|toolkit| toolkit.command_to_add(&absent)));
     Some(steps)
 }
 
 /// A library belongs to a project, so the fix starts by making one where there is none.
-pub fn add_library(machine: &Machine, request: &str, cuda: Option<&Version>) -> String {
-    let in_use = machine.toolkit().map(|(_, version)| version.series());
+pub fn add_library(facts: &Facts, request: &str, cuda: Option<&Version>) -> String {
+    let in_use = facts.toolkit().map(|(_, version)| version.series());
     let major = cuda.or(in_use.as_ref()).map(|cuda| Version::new(&[cuda.major()]));
-    let steps = toolkit_steps(machine, &[], &[], major.as_ref()).unwrap_or_default();
+    let steps = toolkit_steps(facts, &[], &[], major.as_ref()).unwrap_or_default();
     [steps, vec![format!("cudaup library add {request}"), APPLY.into()]].concat().join(" && ")
 }

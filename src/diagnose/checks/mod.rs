@@ -18,10 +18,10 @@ mod symbols;
 mod toolkits;
 
 use super::Finding;
-use super::machine::Machine;
+use super::facts::Facts;
 
 /// Of two findings with one fix, the earlier is shown as the cause.
-const CHECKS: [fn(&Machine) -> Vec<Finding>; 12] = [
+const CHECKS: [fn(&Facts) -> Vec<Finding>; 12] = [
     setup::check,
     present::check,
     toolkits::check,
@@ -36,9 +36,9 @@ const CHECKS: [fn(&Machine) -> Vec<Finding>; 12] = [
     compiling::architectures,
 ];
 
-pub fn run(machine: &Machine) -> Vec<Finding> {
+pub fn run(facts: &Facts) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
-    for finding in CHECKS.iter().flat_map(|check| check(machine)) {
+    for finding in CHECKS.iter().flat_map(|check| check(facts)) {
         if !findings.iter().any(|earlier| earlier.is_same_fault(&finding)) {
             findings.push(finding);
         }

@@ -3,31 +3,31 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use crate::advice::builds;
-use crate::advice::requirement::Framework;
+use crate::detect::builds;
+use crate::detect::requirement::Framework;
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Note, Warning};
+use crate::diagnose::facts::Facts;
 use crate::diagnose::inventory::Contents;
-use crate::diagnose::machine::Machine;
 use crate::host::fatbin::{self, Code};
 use crate::model::compat::{Capability, Fit};
 use crate::model::version::Version;
 use crate::util::text;
 
-pub fn check(machine: &Machine) -> Vec<Finding> {
-    let mut findings = overlaps(machine);
-    for contents in machine.inventory.iter().filter(|contents| !contents.is_nvidias()) {
+pub fn check(facts: &Facts) -> Vec<Finding> {
+    let mut findings = overlaps(facts);
+    for contents in facts.inventory.iter().filter(|contents| !contents.is_nvidias()) {
         let faults = [other_major_than_torch, ahead_of_driver, lacks_gpu, cpu_only_framework];
-        findings.extend(faults.iter().find_map(|fault| fault(machine, contents)));
+        findings.extend(faults.iter().find_map(|fault| fault(facts, contents)));
     }
     findings
 }
 
 /// Two distributions that own one library, where either has to do with CUDA.
-fn overlaps(machine: &Machine) -> Vec<Finding> {
+fn overlaps(facts: &Facts) -> Vec<Finding> {
     let mut owners: HashMap<&Path, &Contents> = HashMap::new();
     let mut pairs: Vec<([&Contents; 2], Vec<PathBuf>)> = Vec::new();
-    for contents in &machine.inventory {
+    for contents in &facts.inventory {
         for library in contents.library_files() {
             let Some(other) =
                 owners.insert(library, contents).filter(|other| other.package.name != contents.package.name)
@@ -43,18 +43,18 @@ fn overlaps(machine: &Machine) -> Vec<Finding> {
             }
         }
     }
-    pairs.into_iter().filter_map(|(pair, shared)| overlap(machine, pair, shared)).collect()
+    pairs.into_iter().filter_map(|(pair, shared)| overlap(facts, pair, shared)).collect()
 }
 
-fn overlap(machine: &Machine, pair: [&Contents; 2], mut shared: Vec<PathBuf>) -> Option<Finding> {
+fn overlap(facts: &Facts, pair: [&Contents; 2], mut shared: Vec<PathBuf>) -> Option<Finding> {
     let [first, second] = pair.map(|contents| &contents.package);
     let hashes = [first.hashes(), second.hashes()];
     shared.retain(|file| hashes[0].get(file).is_none_or(|hash| hashes[1].get(file) != Some(hash)));
-    let wanted = machine.frameworks().first().map(|(_, cuda)| cuda.major());
+    let wanted = facts.frameworks().first().map(|(_, cuda)| cuda.major());
     let merit = |contents: &&Contents| {
         let name = &contents.package.name;
         let is_wanted = wanted.is_some_and(|major| name.ends_with(&format!("-cu{major}")));
-        (contents.is_nvidias() || name.ends_with("-gpu") || contents.can_use_gpu(&machine.loader), is_wanted)
+        (contents.is_nvidias() || name.ends_with("-gpu") || contents.can_use_gpu(&facts.loader), is_wanted)
     };
     let kept = &pair.into_iter().max_by_key(merit).filter(|kept| merit(kept).0)?.package;
     let message =
@@ -63,66 +63,65 @@ fn overlap(machine: &Machine, pair: [&Contents; 2], mut shared: Vec<PathBuf>) ->
     // Removing one deletes the files of both.
     let fix = format!("pip uninstall -y {first} {second} && pip install --no-deps {kept}");
     let finding = Error.finding("wheels-overlap", message).evidence(shared.first()?.display()).fix(fix);
-    Some(Finding { spoils: shared, ..finding })
+    Some(Finding { breaks_files: shared, ..finding })
 }
 
 /// Whether it is one of several builds, such as `nixl-cu12` and `nixl-cu13`, of which another package picks one.
-fn has_sibling(machine: &Machine, contents: &Contents) -> bool {
+fn has_sibling(facts: &Facts, contents: &Contents) -> bool {
     let base = |name: &str| name.rsplit_once("-cu").map(|(base, _)| base.to_owned());
     let own = base(&contents.package.name);
-    own.is_some() && machine.packages.iter().filter(|package| base(&package.name) == own).count() > 1
+    own.is_some() && facts.packages.iter().filter(|package| base(&package.name) == own).count() > 1
 }
 
-fn other_major_than_torch(machine: &Machine, contents: &Contents) -> Option<Finding> {
-    let (built, torch) = (contents.built_for.as_ref()?, machine.torch_cuda()?);
+fn other_major_than_torch(facts: &Facts, contents: &Contents) -> Option<Finding> {
+    let (built, torch) = (contents.built_for.as_ref()?, facts.torch_cuda()?);
     if !contents.links_torch || built.cuda.major() == torch.major() {
         return None;
     }
     let package = &contents.package;
     let runtime = format!("libcudart.so.{}", built.cuda.major());
-    let may_load = machine.python_copy(&runtime).is_some() && machine.effective_level().fit(&built.cuda) != Fit::TooOld;
+    let may_load = facts.python_copy(&runtime).is_some() && facts.effective_level().fit(&built.cuda) != Fit::TooOld;
     let message =
         format!("{} is the wrong build: it is for CUDA {}, and torch is for CUDA {torch}", package.name, built.cuda);
     let finding = if may_load { Warning } else { Error }.finding("package-wrong-build", message);
     Some(Finding {
-        spoils: contents.modules.clone(),
-        ..finding.evidence(&built.evidence).fix(machine.fitting_build(package))
+        breaks_files: contents.modules.clone(),
+        ..finding.evidence(&built.evidence).fix(facts.fitting_build(package))
     })
 }
 
-fn ahead_of_driver(machine: &Machine, contents: &Contents) -> Option<Finding> {
-    let (package, built, level) = (&contents.package, contents.built_for.as_ref()?, machine.effective_level());
-    if level.fit(&built.cuda) != Fit::TooOld || has_sibling(machine, contents) {
+fn ahead_of_driver(facts: &Facts, contents: &Contents) -> Option<Finding> {
+    let (package, built, level) = (&contents.package, contents.built_for.as_ref()?, facts.effective_level());
+    if level.fit(&built.cuda) != Fit::TooOld || has_sibling(facts, contents) {
         return None;
     }
     let needed = super::driver::needed_by(&built.cuda);
     let message = format!("{} for CUDA {} needs {needed}, and this is {}", package.name, built.cuda, level.label());
     // Only a framework or the toolkit makes cudaup fetch the forward-compatibility package.
     let is_followed =
-        package.built_with().is_some() || machine.torch_cuda().is_some_and(|torch| torch.major() == built.cuda.major());
-    let lift = machine.forward_compat_for(&built.cuda).filter(|_| is_followed);
-    let rebuild =
-        || machine.fitting_build(machine.package("torch").filter(|_| contents.links_torch).unwrap_or(package));
+        package.built_with().is_some() || facts.torch_cuda().is_some_and(|torch| torch.major() == built.cuda.major());
+    let lift = facts.forward_compat_for(&built.cuda).filter(|_| is_followed);
+    let rebuild = || facts.fitting_build(facts.package("torch").filter(|_| contents.links_torch).unwrap_or(package));
     Some(Error.finding("driver-too-old", message).evidence(&built.evidence).fix(lift.unwrap_or_else(rebuild)))
 }
 
-fn lacks_gpu(machine: &Machine, contents: &Contents) -> Option<Finding> {
+fn lacks_gpu(facts: &Facts, contents: &Contents) -> Option<Finding> {
     let package = &contents.package;
-    let (gpu, evidence) = machine.driver.hardware().gpus.into_iter().find_map(|gpu| {
+    let (gpu, evidence) = facts.driver.hardware().gpus.into_iter().find_map(|gpu| {
         let evidence = lacking_by_table(contents, &gpu).or_else(|| lacking_by_files(contents, &gpu))?;
         Some((gpu, evidence))
     })?;
     let severity = match Framework::of(&package.name) {
         Some(_) => Error,
         // Large packages depend on kernels for several GPUs, and use those that fit.
-        None if machine.packages.iter().any(|other| other.requirements().contains(&package.name)) => Note,
+        None if facts.packages.iter().any(|other| other.requirements().contains(&package.name)) => Note,
         None => Warning,
     };
     let cuda = contents.built_for.as_ref().map(|built| format!(" for CUDA {}", built.cuda)).unwrap_or_default();
     let release = package.version.split('+').next().unwrap_or_default();
     let message =
         format!("{} {release}{cuda} has no code for {gpu}; another toolkit would change nothing", package.name);
-    Some(severity.finding("framework-lacks-gpu", message).evidence(evidence).fix(machine.fitting_build(package)))
+    Some(severity.finding("framework-lacks-gpu", message).evidence(evidence).fix(facts.fitting_build(package)))
 }
 
 /// PyTorch's files also hold others' code, for more GPUs than its own.
@@ -148,7 +147,7 @@ fn lacking_by_files(contents: &Contents, gpu: &Capability) -> Option<String> {
     Some(format!("{} has code for {}", example?.display(), text::join(targets)))
 }
 
-fn cpu_only_framework(machine: &Machine, contents: &Contents) -> Option<Finding> {
+fn cpu_only_framework(facts: &Facts, contents: &Contents) -> Option<Finding> {
     let package = &contents.package;
     let framework = match &*package.name {
         "onnxruntime" => Framework::Onnxruntime,
@@ -157,33 +156,33 @@ fn cpu_only_framework(machine: &Machine, contents: &Contents) -> Option<Finding>
         name => Framework::of(name).filter(|framework| matches!(framework, Framework::Torch | Framework::Jax))?,
     };
     let is_gpu_part =
-        |other: &Contents| Framework::of(&other.package.name) == Some(framework) && other.can_use_gpu(&machine.loader);
-    let has_gpu_twin = machine.package(&format!("{}-gpu", package.name)).is_some();
+        |other: &Contents| Framework::of(&other.package.name) == Some(framework) && other.can_use_gpu(&facts.loader);
+    let has_gpu_package = facts.package(&format!("{}-gpu", package.name)).is_some();
     let is_core = match &*package.name {
         "torch" => true,
         // Its native code is in jaxlib.
         "jax" => false,
         _ => contents.library_files().next().is_some(),
     };
-    if !is_core || has_gpu_twin || contents.can_use_gpu(&machine.loader) || machine.inventory.iter().any(is_gpu_part) {
+    if !is_core || has_gpu_package || contents.can_use_gpu(&facts.loader) || facts.inventory.iter().any(is_gpu_part) {
         return None;
     }
-    let extension = machine
+    let extension = facts
         .inventory
         .iter()
         .find(|other| framework == Framework::Torch && other.links_torch && other.built_for.is_some());
     let severity = match extension {
         Some(_) => Error,
-        None if machine.driver.gpus.is_empty() => return None,
+        None if facts.driver.gpus.is_empty() => return None,
         // Beside a framework that does use the GPU, this one may be meant for the CPU.
-        None if machine.frameworks().is_empty() => Warning,
+        None if facts.frameworks().is_empty() => Warning,
         None => Note,
     };
-    let spoils = extension.map(|extension| extension.modules.clone()).unwrap_or_default();
-    Some(Finding { severity, spoils, ..cpu_only(machine, contents, Some(framework)) })
+    let breaks_files = extension.map(|extension| extension.modules.clone()).unwrap_or_default();
+    Some(Finding { severity, breaks_files, ..cpu_only(facts, contents, Some(framework)) })
 }
 
-pub fn cpu_only(machine: &Machine, contents: &Contents, framework: Option<Framework>) -> Finding {
+pub fn cpu_only(facts: &Facts, contents: &Contents, framework: Option<Framework>) -> Finding {
     let package = &contents.package;
     let fix = match framework {
         Some(framework) => {
@@ -194,9 +193,9 @@ pub fn cpu_only(machine: &Machine, contents: &Contents, framework: Option<Framew
             } else {
                 format!("pip uninstall -y {} && ", text::typed(&package.name))
             };
-            removal + &machine.fitting_build(&twin)
+            removal + &facts.fitting_build(&twin)
         }
-        None => machine.build_from_source(package).replacen("# or,", "# with its own switch for CUDA on; or,", 1),
+        None => facts.build_from_source(package).replacen("# or,", "# with its own switch for CUDA on; or,", 1),
     };
     let message = format!("{} {} was built without CUDA, and cannot use the GPU", package.name, package.version);
     Error

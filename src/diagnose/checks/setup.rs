@@ -2,21 +2,21 @@
 
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Note, Warning};
-use crate::diagnose::machine::Machine;
+use crate::diagnose::facts::Facts;
 use crate::environment::Environment;
 use crate::util::{files, text};
 
-pub fn check(machine: &Machine) -> Vec<Finding> {
+pub fn check(facts: &Facts) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if let Err(cause) = machine
+    if let Err(cause) = facts
         .selection
         .as_ref()
         .map_err(Clone::clone)
-        .and_then(|selection| Environment::of(machine.context).require_complete(selection))
+        .and_then(|selection| Environment::of(facts.context).require_complete(selection))
     {
         findings.push(from_error("selection-broken", &cause));
     }
-    if let Ok(selection) = &machine.selection {
+    if let Ok(selection) = &facts.selection {
         let missing = selection.missing_components();
         if !missing.is_empty() {
             let message = format!("this project asks for {}, which the toolkit lacks", text::summary(missing));
@@ -28,7 +28,7 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
             findings.push(finding.evidence(program.display()).fix("cudaup verify --repair"));
         }
     }
-    if let Some(toolkit) = machine.selected().filter(|toolkit| crate::store::fitness::is_noexec(&toolkit.root)) {
+    if let Some(toolkit) = facts.selected().filter(|toolkit| crate::store::preflight::is_noexec(&toolkit.root)) {
         let finding = Error
             .finding("store-noexec", "the toolkit is on a file system that is mounted noexec, so its tools cannot run");
         findings.push(
@@ -37,7 +37,7 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
                 .fix("# move the store to another disk, and name it with `cudaup config set home FOLDER`"),
         );
     }
-    let shims = files::children(&machine.context.store.shims());
+    let shims = files::children(&facts.context.store.shims());
     if let Some(dead) = shims.iter().find(|shim| shim.is_symlink() && !shim.exists()) {
         let target = dead.read_link().unwrap_or_default();
         findings.push(
@@ -48,7 +48,7 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
         );
     }
     for site in
-        machine.python.iter().flat_map(|python| &python.sites).flat_map(|site| [site.clone(), site.join("nvidia")])
+        facts.python.iter().flat_map(|python| &python.sites).flat_map(|site| [site.clone(), site.join("nvidia")])
     {
         if let Err(cause) = std::fs::read_dir(&site)
             && site.exists()

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Warning};
-use crate::diagnose::machine::Machine;
+use crate::diagnose::facts::Facts;
 use crate::host::driver::Host;
 use crate::model::status::Status;
 use crate::model::version::Version;
@@ -14,11 +14,11 @@ use crate::util::{files, process};
 pub const NO_DEVICE: i32 = 100;
 const SYSTEM_NOT_READY: i32 = 802;
 
-pub fn failure(machine: &Machine, number: i32) -> Finding {
+pub fn failure(facts: &Facts, number: i32) -> Finding {
     let status = Status::of_cuda(number).map_or(number.to_string(), |status| status.to_string());
     let finding = Error.finding("driver-init-failed", format!("the driver does not start: cuInit returns {status}"));
     match number {
-        SYSTEM_NOT_READY => fabric_manager(machine, finding),
+        SYSTEM_NOT_READY => fabric_manager(facts, finding),
         _ => finding
             .evidence("libcuda.so.1")
             .fix("sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm  # often enough after a suspend; else reboot"),
@@ -26,19 +26,19 @@ pub fn failure(machine: &Machine, number: i32) -> Finding {
 }
 
 /// GPUs that are joined by NVSwitch wait for this service, which starts only on the driver of its own version.
-fn fabric_manager(machine: &Machine, finding: Finding) -> Finding {
-    let program = Some(machine.system_root.join("usr/bin/nv-fabricmanager")).filter(|path| files::is_executable(path));
+fn fabric_manager(facts: &Facts, finding: Finding) -> Finding {
+    let program = Some(facts.system_root.join("usr/bin/nv-fabricmanager")).filter(|path| files::is_executable(path));
     let version = program.as_ref().and_then(|program| {
         let finished = process::run(Command::new(program).arg("--version"), Duration::from_millis(500)).ok()?;
         finished.output.split_whitespace().find_map(Version::parse)
     });
-    let driver = machine.driver.module.as_ref();
+    let driver = facts.driver.module.as_ref();
     let wanted = driver.map_or("the driver's version".into(), |driver| format!("version {driver}"));
     let install = format!(
         "# install the package nvidia-fabricmanager of {wanted} exactly, then run sudo systemctl enable --now nvidia-fabricmanager"
     );
     match (version, driver) {
-        _ if machine.driver.host == Host::Container => finding
+        _ if facts.driver.host == Host::Container => finding
             .evidence("Fabric Manager runs on the host, outside this container")
             .fix(format!("# on the host, start a Fabric Manager of {wanted}")),
         (Some(version), Some(driver)) if version != *driver => {
@@ -54,9 +54,9 @@ fn fabric_manager(machine: &Machine, finding: Finding) -> Finding {
 }
 
 /// The machine has GPUs, and a variable takes them all away.
-pub fn hidden_gpus(machine: &Machine) -> Option<Finding> {
-    let value = machine.vars.raw("CUDA_VISIBLE_DEVICES")?.to_string_lossy();
-    if machine.driver.init != Some(NO_DEVICE) || machine.driver.gpus.is_empty() {
+pub fn hidden_gpus(facts: &Facts) -> Option<Finding> {
+    let value = facts.vars.raw("CUDA_VISIBLE_DEVICES")?.to_string_lossy();
+    if facts.driver.init != Some(NO_DEVICE) || facts.driver.gpus.is_empty() {
         return None;
     }
     Some(

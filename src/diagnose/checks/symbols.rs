@@ -7,8 +7,8 @@ use std::rc::Rc;
 use super::libraries::{get_rid_of, is_driver, stem};
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::Error;
+use crate::diagnose::facts::Facts;
 use crate::diagnose::inventory::is_torch;
-use crate::diagnose::machine::Machine;
 use crate::host::elf::Symbols;
 use crate::host::loader::{Found, Loaded, Rule};
 use crate::model::library::is_cuda_soname;
@@ -32,13 +32,13 @@ const CUDA_SYMBOLS: [&str; 12] = [
 const TORCH_SYMBOLS: [&str; 6] = ["_ZN3c10", "_ZNK3c10", "_ZN2at", "_ZNK2at", "_ZN5torch", "_ZNK5torch"];
 
 pub struct SymbolCheck<'a> {
-    machine: &'a Machine<'a>,
+    facts: &'a Facts<'a>,
     symbols: HashMap<PathBuf, Option<Rc<Symbols>>>,
 }
 
 impl<'a> SymbolCheck<'a> {
-    pub fn new(machine: &'a Machine<'a>) -> Self {
-        Self { machine, symbols: HashMap::new() }
+    pub fn new(facts: &'a Facts<'a>) -> Self {
+        Self { facts, symbols: HashMap::new() }
     }
 
     fn symbols_of(&mut self, path: &Path) -> Option<Rc<Symbols>> {
@@ -67,15 +67,14 @@ impl<'a> SymbolCheck<'a> {
     }
 
     pub fn cuda(&mut self, user: &Loaded, process: &[Loaded]) -> Option<Finding> {
-        let machine = self.machine;
+        let facts = self.facts;
         let direct: Vec<&Loaded> = user
             .needs
             .iter()
             .map(|&position| &process[position])
             .filter(|need| is_cuda_soname(&need.name) && !is_driver(&need.name))
             .collect();
-        let location =
-            |loaded: &Loaded| loaded.path().map(Path::to_owned).or_else(|| machine.python_copy(&loaded.name));
+        let location = |loaded: &Loaded| loaded.path().map(Path::to_owned).or_else(|| facts.python_copy(&loaded.name));
         let mut providers: Vec<PathBuf> = direct.iter().map(|need| location(need)).collect::<Option<_>>()?;
         providers.first()?;
         providers.extend(process.iter().filter_map(location));
@@ -102,13 +101,13 @@ impl<'a> SymbolCheck<'a> {
                 ),
             )
             .evidence(format!("{} lacks {symbol}; chosen by {}", found.path.display(), found.rule))
-            .fix(get_rid_of(machine, &found));
-        Some(Finding { blames: Some(found.path), ..finding })
+            .fix(get_rid_of(facts, &found));
+        Some(Finding { faulty_file: Some(found.path), ..finding })
     }
 
     /// Extensions find PyTorch's libraries loaded already, so they are checked against `torch/lib`.
     pub fn torch(&mut self, package: &Package, process: &[Loaded]) -> Option<Finding> {
-        let (torch, extension) = (self.machine.package("torch")?, process.first()?);
+        let (torch, extension) = (self.facts.package("torch")?, process.first()?);
         let is_module = |loaded: &&Loaded| {
             loaded.name.contains(".cpython-") || loaded.name.contains(".abi3.") || loaded.name.starts_with('_')
         };
@@ -133,6 +132,6 @@ impl<'a> SymbolCheck<'a> {
                 "pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation {}",
                 text::typed(&package.name)
             ));
-        Some(Finding { blames: extension.path().map(Path::to_owned), ..finding })
+        Some(Finding { faulty_file: extension.path().map(Path::to_owned), ..finding })
     }
 }

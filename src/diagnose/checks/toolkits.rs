@@ -5,20 +5,20 @@ use std::path::{Path, PathBuf};
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::{Error, Note, Warning};
 use crate::diagnose::build_tools::{Pick, Tool, first_nvcc};
-use crate::diagnose::machine::{APPLY, Machine};
+use crate::diagnose::facts::{APPLY, Facts};
 use crate::host::cmake_cache::Cache;
 use crate::host::toolkit_version;
 use crate::python::packages;
 use crate::store::views;
 use crate::util::{files, text, vars};
 
-pub fn check(machine: &Machine) -> Vec<Finding> {
-    [variables, shadowing, disagreement, symlink, lib64, cmake_caches].iter().flat_map(|check| check(machine)).collect()
+pub fn check(facts: &Facts) -> Vec<Finding> {
+    [variables, shadowing, disagreement, symlink, lib64, cmake_caches].iter().flat_map(|check| check(facts)).collect()
 }
 
 /// The command that points every variable at the toolkit that `nvcc` runs.
-fn align(machine: &Machine, variable: &str) -> String {
-    match (machine.selected(), machine.pick(Tool::Nvcc)) {
+fn align(facts: &Facts, variable: &str) -> String {
+    match (facts.selected(), facts.pick(Tool::Nvcc)) {
         (Some(_), _) => APPLY.into(),
         (_, Some(nvcc)) if matches!(variable, "CUDACXX" | "NVCC") => {
             format!("export {variable}={}", text::typed(nvcc.root.join("bin/nvcc")))
@@ -28,9 +28,9 @@ fn align(machine: &Machine, variable: &str) -> String {
     }
 }
 
-fn variables(machine: &Machine) -> Vec<Finding> {
+fn variables(facts: &Facts) -> Vec<Finding> {
     let check = |name: &str| {
-        let value = machine.vars.path(name).filter(|root| !root.join("bin/nvcc").exists())?;
+        let value = facts.vars.path(name).filter(|root| !root.join("bin/nvcc").exists())?;
         let (severity, fault) = if value.as_os_str().as_encoded_bytes().contains(&b':') {
             (Error, "is a list, but must be one folder")
         } else if value.ends_with("bin") || value.ends_with("nvcc") {
@@ -45,16 +45,16 @@ fn variables(machine: &Machine) -> Vec<Finding> {
             severity
                 .finding("cuda-home-invalid", format!("{name} {fault}"))
                 .evidence(format!("{name}={}", value.display()))
-                .fix(align(machine, name)),
+                .fix(align(facts, name)),
         )
     };
     ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(check).collect()
 }
 
-fn shadowing(machine: &Machine) -> Vec<Finding> {
+fn shadowing(facts: &Facts) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let every = || text::join(machine.vars.programs("nvcc").map(|nvcc| nvcc.display().to_string()));
-    match (machine.selected(), machine.pick(Tool::Nvcc)) {
+    let every = || text::join(facts.vars.programs("nvcc").map(|nvcc| nvcc.display().to_string()));
+    match (facts.selected(), facts.pick(Tool::Nvcc)) {
         (Some(selected), Some(nvcc)) if !files::same_file(&selected.root, &nvcc.root) => findings.push(
             Warning
                 .finding(
@@ -74,10 +74,10 @@ fn shadowing(machine: &Machine) -> Vec<Finding> {
         ),
         _ => {}
     }
-    if let Some(conda) = machine
+    if let Some(conda) = facts
         .vars
         .path("CONDA_PREFIX")
-        .filter(|conda| machine.pick(Tool::Nvcc).is_some_and(|nvcc| files::same_file(&nvcc.root, conda)))
+        .filter(|conda| facts.pick(Tool::Nvcc).is_some_and(|nvcc| files::same_file(&nvcc.root, conda)))
     {
         let pinned = ["cuda-version", "pytorch-cuda", "cudatoolkit", "cuda-cudart"]
             .iter()
@@ -97,35 +97,35 @@ fn shadowing(machine: &Machine) -> Vec<Finding> {
                         ),
                     )
                     .evidence(conda.join("conda-meta").display())
-                    .fix(machine.switch_to(&pinned.series(), "")),
+                    .fix(facts.switch_to(&pinned.series(), "")),
             );
         }
     }
     findings
 }
 
-fn disagreement(machine: &Machine) -> Vec<Finding> {
-    let Some(nvcc) = machine.pick(Tool::Nvcc) else { return Vec::new() };
-    let others = machine.picks.iter().filter(|pick| !files::same_file(&pick.root, &nvcc.root));
-    others.filter_map(|pick| Some(other_pick(machine, pick)?.evidence(format!("{pick}; {nvcc}")))).collect()
+fn disagreement(facts: &Facts) -> Vec<Finding> {
+    let Some(nvcc) = facts.pick(Tool::Nvcc) else { return Vec::new() };
+    let others = facts.picks.iter().filter(|pick| !files::same_file(&pick.root, &nvcc.root));
+    others.filter_map(|pick| Some(other_pick(facts, pick)?.evidence(format!("{pick}; {nvcc}")))).collect()
 }
 
-fn other_pick(machine: &Machine, pick: &Pick) -> Option<Finding> {
+fn other_pick(facts: &Facts, pick: &Pick) -> Option<Finding> {
     if !pick.root.join("bin/nvcc").exists() {
         let message = "with the shims alone, PyTorch and the cc crate do not find the toolkit";
-        return (pick.is_by_path() && machine.selected().is_some())
+        return (pick.is_by_path() && facts.selected().is_some())
             .then(|| Note.finding("shims-only", message).fix(APPLY));
     }
     if let Some(variable) = pick.variable() {
         let message = format!("{variable} names another toolkit than the nvcc on PATH");
-        return Some(Warning.finding("toolkits-disagree", message).fix(align(machine, variable)));
+        return Some(Warning.finding("toolkits-disagree", message).fix(align(facts, variable)));
     }
     let message = "CMake takes the nvcc beside the C++ compiler, not the one on PATH";
-    (pick.tool == Tool::CMake).then(|| Warning.finding("cmake-other-nvcc", message).fix(align(machine, "CUDACXX")))
+    (pick.tool == Tool::CMake).then(|| Warning.finding("cmake-other-nvcc", message).fix(align(facts, "CUDACXX")))
 }
 
-fn symlink(machine: &Machine) -> Vec<Finding> {
-    let link = first_nvcc(machine.vars)
+fn symlink(facts: &Facts) -> Vec<Finding> {
+    let link = first_nvcc(facts.vars)
         .filter(|nvcc| nvcc.is_symlink() && !vars::is_shim(nvcc) && !nvcc.with_file_name("nvcc.profile").exists());
     let real = link.as_ref().and_then(|link| link.canonicalize().ok());
     let real =
@@ -134,14 +134,13 @@ fn symlink(machine: &Machine) -> Vec<Finding> {
         Error
             .finding("nvcc-symlink", "nvcc is called through a symbolic link, and will not find its headers")
             .evidence(format!("{} -> {}", link.display(), real.display()))
-            .fix(Machine::with_entry("PATH", real.parent().unwrap_or(&real)))
+            .fix(Facts::with_entry("PATH", real.parent().unwrap_or(&real)))
     };
     link.zip(real).map(finding).into_iter().collect()
 }
 
-fn lib64(machine: &Machine) -> Vec<Finding> {
-    let home =
-        machine.vars.path("CUDA_HOME").filter(|home| home.join("bin/nvcc").exists() && *home != Path::new("/usr"));
+fn lib64(facts: &Facts) -> Vec<Finding> {
+    let home = facts.vars.path("CUDA_HOME").filter(|home| home.join("bin/nvcc").exists() && *home != Path::new("/usr"));
     let finding = |home: &Path| {
         // conda's own compilers are told about its `lib`, so only other builds suffer.
         let severity =
@@ -150,13 +149,13 @@ fn lib64(machine: &Machine) -> Vec<Finding> {
         severity
             .finding("toolkit-lacks-lib64", "CUDA_HOME has no lib64/libcudart.so, which many builds link with")
             .evidence(format!("CUDA_HOME={}", home.display()))
-            .fix(format!("cudaup install {version} && {} && {APPLY}", machine.pin(&version, "")))
+            .fix(format!("cudaup install {version} && {} && {APPLY}", facts.pin(&version, "")))
     };
     home.filter(|home| !home.join("lib64/libcudart.so").exists()).map(finding).into_iter().collect()
 }
 
-fn cmake_caches(machine: &Machine) -> Vec<Finding> {
-    let (Ok(cwd), Some((root, _))) = (machine.context.cwd(), machine.toolkit()) else { return Vec::new() };
+fn cmake_caches(facts: &Facts) -> Vec<Finding> {
+    let (Ok(cwd), Some((root, _))) = (facts.context.cwd(), facts.toolkit()) else { return Vec::new() };
     let stale = |cache: Cache| {
         let line = cache.other_toolkit(root, views::resolve)?;
         let summary = format!("the CMake build in {} remembers another toolkit", cache.folder.display());

@@ -3,12 +3,12 @@
 use super::Log;
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::Error;
-use crate::diagnose::machine::Machine;
+use crate::diagnose::facts::Facts;
 
 const WITHOUT_ISOLATION: &str = "pip install --no-build-isolation .  # or add that flag to your own pip or uv command";
 
-pub fn isolation(machine: &Machine, log: &Log, line: &str) -> Option<Finding> {
-    let (torch, misses_torch) = (machine.package("torch"), line.contains("No module named"));
+pub fn isolation(facts: &Facts, log: &Log, line: &str) -> Option<Finding> {
+    let (torch, misses_torch) = (facts.package("torch"), line.contains("No module named"));
     let message = match torch {
         Some(_) if misses_torch => {
             "pip and uv build in an isolated environment, which lacks the torch that is installed"
@@ -30,8 +30,8 @@ pub fn isolation(machine: &Machine, log: &Log, line: &str) -> Option<Finding> {
     })
 }
 
-pub fn architectures(machine: &Machine, _: &Log, _: &str) -> Option<Finding> {
-    if machine.vars.get("TORCH_CUDA_ARCH_LIST").is_some() || !machine.driver.gpus.is_empty() {
+pub fn architectures(facts: &Facts, _: &Log, _: &str) -> Option<Finding> {
+    if facts.vars.get("TORCH_CUDA_ARCH_LIST").is_some() || !facts.driver.gpus.is_empty() {
         return None;
     }
     let finding = Error.finding("architectures-unset", "PyTorch asks the GPU what to compile for, and there is none");

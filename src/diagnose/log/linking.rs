@@ -1,10 +1,10 @@
 //! Undefined references to NVIDIA's functions.
 
-use super::Sighting;
-use super::signs::is_of_name;
+use super::LogMatch;
+use super::patterns::is_of_name;
 use crate::diagnose::Finding;
 use crate::diagnose::Severity::Error;
-use crate::diagnose::machine::Machine;
+use crate::diagnose::facts::Facts;
 use crate::host::elf::Symbols;
 use crate::host::layout;
 use crate::model::providers;
@@ -23,9 +23,9 @@ pub fn library_of(symbol: &str) -> Option<String> {
     providers::of_library(library).map(|_| library.to_owned())
 }
 
-pub fn explain(machine: &Machine, library: &str, sighting: &Sighting) -> Option<Finding> {
-    let symbol = sighting.line.split(|c| !is_of_name(c)).rfind(|word| library_of(word).as_deref() == Some(library))?;
-    let ((root, cuda), file) = (machine.toolkit()?, format!("lib{library}.so"));
+pub fn explain(facts: &Facts, library: &str, log_match: &LogMatch) -> Option<Finding> {
+    let symbol = log_match.line.split(|c| !is_of_name(c)).rfind(|word| library_of(word).as_deref() == Some(library))?;
+    let ((root, cuda), file) = (facts.toolkit()?, format!("lib{library}.so"));
     let path = layout::folder_of_library(root, &file).or_else(|| layout::folder_of_stub(root, &file))?.join(&file);
     let is_there = !Symbols::read(&path, |name| name == symbol.as_bytes())?.defined.is_empty();
     let finding = match is_there {

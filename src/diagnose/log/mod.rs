@@ -1,25 +1,25 @@
 //! Ties the output of a failed build or run to what is wrong with this machine.
 
 mod builds;
+mod checks;
 pub mod known;
-pub mod lack;
 mod linking;
+mod locate;
+pub mod not_found;
+mod patterns;
 mod scan;
-mod signs;
-mod stated;
-mod whereabouts;
 
 use super::checks::library_path;
-use super::machine::Machine;
-use super::{Finding, Severity, folding};
+use super::facts::Facts;
+use super::{Finding, Severity, root_cause};
 use crate::model::status::Status;
 use crate::model::version::Version;
 use known::{KnownError, Stage};
-use lack::Lack;
+use not_found::NotFound;
 pub use scan::scan;
 
 /// Finds a cause that only a log can show.
-type LogCheck = fn(&Machine, &Log, &str) -> Option<Finding>;
+type LogCheck = fn(&Facts, &Log, &str) -> Option<Finding>;
 
 const LOG_CHECKS: &[LogCheck] = &[library_path::unseen_environment, builds::isolation, builds::architectures];
 /// Notes that are harmless until something fails at their stage.
@@ -29,13 +29,13 @@ const DORMANT: [&str; 5] =
 #[derive(Default)]
 pub struct Log {
     /// The first sighting of each sign, in the order of the log.
-    pub sightings: Vec<Sighting>,
+    pub matches: Vec<LogMatch>,
     pub is_of_isolated_build: bool,
     pub mentions_cuda: bool,
 }
 
-pub struct Sighting {
-    pub sign: Sign,
+pub struct LogMatch {
+    pub symptom: Symptom,
     pub line: String,
     /// What follows the words that were recognised, on later lines too.
     pub after: String,
@@ -44,9 +44,9 @@ pub struct Sighting {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Sign {
+pub enum Symptom {
     Known(KnownError),
-    Lacks(Lack),
+    NotFound(NotFound),
     /// An error of CUDA's that no installation is known to cause.
     Status(Status),
     Unlinked {
@@ -69,76 +69,76 @@ pub struct Explanation {
 
 impl Log {
     /// Whether `explain` could find anything.
-    pub fn has_signs(&self) -> bool {
-        self.sightings.iter().any(|sighting| self.mentions_cuda || sighting.unconfirmed().is_some())
+    pub fn has_symptoms(&self) -> bool {
+        self.matches.iter().any(|log_match| self.mentions_cuda || log_match.unconfirmed().is_some())
     }
 
     /// `findings` are those about the machine alone.
-    pub fn explain(&self, machine: &Machine, findings: &[Finding]) -> Explanation {
+    pub fn explain(&self, facts: &Facts, findings: &[Finding]) -> Explanation {
         let (mut explanation, mut doubts) = (Explanation::default(), Vec::new());
-        for (position, sighting) in self.sightings.iter().enumerate() {
-            if self.sightings[..position].iter().any(|earlier| earlier.line == sighting.line) {
+        for (position, log_match) in self.matches.iter().enumerate() {
+            if self.matches[..position].iter().any(|earlier| earlier.line == log_match.line) {
                 continue;
             }
-            let mut on_line: Vec<&Sighting> =
-                self.sightings.iter().filter(|other| other.line == sighting.line).collect();
+            let mut on_line: Vec<&LogMatch> =
+                self.matches.iter().filter(|other| other.line == log_match.line).collect();
             // The name of a library says most, and then a known message says more than a general shape.
-            on_line.sort_by_key(|sighting| match &sighting.sign {
-                Sign::Lacks(lack) if lack.kind == lack::Kind::SharedLibrary => 0,
-                Sign::Known(_) => 1,
+            on_line.sort_by_key(|log_match| match &log_match.symptom {
+                Symptom::NotFound(not_found) if not_found.kind == not_found::FileKind::SharedLibrary => 0,
+                Symptom::Known(_) => 1,
                 _ => 2,
             });
-            let mut all_causes = on_line.iter().map(|sighting| self.causes(sighting, machine, findings));
+            let mut all_causes = on_line.iter().map(|log_match| self.causes(log_match, facts, findings));
             if let Some(causes) = all_causes.find(|causes| !causes.is_empty()) {
-                explanation.add(&sighting.line, causes, Severity::Error, findings);
-            } else if let Some(doubt) = on_line.iter().find_map(|sighting| sighting.unconfirmed()) {
-                explanation.lines.push((sighting.line.clone(), Vec::new()));
+                explanation.add(&log_match.line, causes, Severity::Error, findings);
+            } else if let Some(doubt) = on_line.iter().find_map(|log_match| log_match.unconfirmed()) {
+                explanation.lines.push((log_match.line.clone(), Vec::new()));
                 doubts.push(doubt);
             }
         }
         if explanation.findings.is_empty() {
-            self.tie_by_stage(&mut explanation, machine, findings);
+            self.tie_by_stage(&mut explanation, facts, findings);
         }
         explanation.findings.extend(doubts);
         explanation
     }
 
-    fn causes(&self, sighting: &Sighting, machine: &Machine, findings: &[Finding]) -> Vec<Finding> {
-        match &sighting.sign {
-            Sign::Lacks(lack) => whereabouts::explain(machine, lack, &sighting.line, findings),
-            Sign::Known(error) => {
+    fn causes(&self, log_match: &LogMatch, facts: &Facts, findings: &[Finding]) -> Vec<Finding> {
+        match &log_match.symptom {
+            Symptom::NotFound(not_found) => locate::explain(facts, not_found, &log_match.line, findings),
+            Symptom::Known(error) => {
                 let is_cause = |finding: &Finding| error.causes().any(|id| id == finding.id);
-                let from_log = LOG_CHECKS.iter().filter_map(|check| check(machine, self, &sighting.line));
+                let from_log = LOG_CHECKS.iter().filter_map(|check| check(facts, self, &log_match.line));
                 let mut causes: Vec<Finding> = from_log.chain(findings.iter().cloned()).filter(is_cause).collect();
                 drop_notes_beside_faults(&mut causes);
                 if causes.is_empty() {
-                    causes.extend(stated::CHECKS.iter().filter_map(|check| check(machine, sighting)).find(is_cause));
+                    causes.extend(checks::CHECKS.iter().filter_map(|check| check(facts, log_match)).find(is_cause));
                 }
                 causes
             }
-            Sign::Unlinked { library } => linking::explain(machine, library, sighting).into_iter().collect(),
-            Sign::Floor(floor) => stated::below_floor(machine, floor).into_iter().collect(),
-            Sign::Status(_) | Sign::Stage(_) => Vec::new(),
+            Symptom::Unlinked { library } => linking::explain(facts, library, log_match).into_iter().collect(),
+            Symptom::Floor(floor) => checks::below_floor(facts, floor).into_iter().collect(),
+            Symptom::Status(_) | Symptom::Stage(_) => Vec::new(),
         }
     }
 
     /// A fault that bites at the stage where the log fails is its likely cause.
-    fn tie_by_stage(&self, explanation: &mut Explanation, machine: &Machine, findings: &[Finding]) {
-        for sighting in self.sightings.iter().filter(|_| self.mentions_cuda) {
-            let Sign::Stage(stage) = sighting.sign else { continue };
+    fn tie_by_stage(&self, explanation: &mut Explanation, facts: &Facts, findings: &[Finding]) {
+        for log_match in self.matches.iter().filter(|_| self.mentions_cuda) {
+            let Symptom::Stage(stage) = log_match.symptom else { continue };
             let is_fault = |finding: &&Finding| finding.severity != Severity::Note || DORMANT.contains(&finding.id);
             let bites = |finding: &&Finding| stage.findings().any(|id| id == finding.id);
             let mut causes: Vec<Finding> = findings.iter().filter(is_fault).filter(bites).cloned().collect();
             drop_notes_beside_faults(&mut causes);
             if causes.iter().all(|cause| cause.severity == Severity::Note) {
-                let asks_for_gpu = ["cuda", "gpu"].iter().any(|word| sighting.line.to_lowercase().contains(word));
+                let asks_for_gpu = ["cuda", "gpu"].iter().any(|word| log_match.line.to_lowercase().contains(word));
                 let without_cuda =
-                    || stated::cpu_only(machine, sighting).filter(|_| asks_for_gpu && sighting.package.is_some());
-                causes.splice(0..0, stated::source_of_another_time(machine, sighting).or_else(without_cuda));
+                    || checks::cpu_only(facts, log_match).filter(|_| asks_for_gpu && log_match.package.is_some());
+                causes.splice(0..0, checks::source_for_other_cuda(facts, log_match).or_else(without_cuda));
             }
             if !causes.is_empty() {
-                explanation.lines.retain(|(line, _)| *line != sighting.line);
-                explanation.add(&sighting.line, causes, Severity::Warning, findings);
+                explanation.lines.retain(|(line, _)| *line != log_match.line);
+                explanation.add(&log_match.line, causes, Severity::Warning, findings);
                 explanation.by_stage = Some(stage);
                 return;
             }
@@ -160,7 +160,7 @@ impl Explanation {
         self.lines.push((line.to_owned(), ids));
         for cause in causes {
             let group =
-                folding::groups(findings).find(|group| group.iter().any(|finding| finding.is_same_fault(&cause)));
+                root_cause::groups(findings).find(|group| group.iter().any(|finding| finding.is_same_fault(&cause)));
             for finding in group.unwrap_or(std::slice::from_ref(&cause)) {
                 let is_raised =
                     finding.severity == Severity::Note && finding.is_same_fault(&cause) && finding.id != "no-gpu";
@@ -179,20 +179,22 @@ impl Explanation {
     }
 }
 
-impl Sighting {
+impl LogMatch {
     /// For an error whose known causes are all absent here. `None` for a sign that is no error by itself.
     fn unconfirmed(&self) -> Option<Finding> {
-        let (meaning, remedy) = match &self.sign {
-            Sign::Known(error) => (error.meaning().to_owned(), error.remedy()),
-            Sign::Lacks(lack) => (format!("{lack} is found here and now."), "Check the build's own search paths."),
-            Sign::Status(status) => (
+        let (meaning, remedy) = match &self.symptom {
+            Symptom::Known(error) => (error.meaning().to_owned(), error.remedy()),
+            Symptom::NotFound(not_found) => {
+                (format!("{not_found} is found here and now."), "Check the build's own search paths.")
+            }
+            Symptom::Status(status) => (
                 format!("It is {status}, which a program usually brings about itself."),
                 "CUDA_LAUNCH_BLOCKING=1 or compute-sanitizer shows the call that fails.",
             ),
-            Sign::Unlinked { library } => {
+            Symptom::Unlinked { library } => {
                 (format!("That function belongs to -l{library}."), "Link it after the objects.")
             }
-            Sign::Floor(_) | Sign::Stage(_) => return None,
+            Symptom::Floor(_) | Symptom::Stage(_) => return None,
         };
         let message = format!("a known error, but none of its known causes is present here. {meaning}");
         let finding = Severity::Note.finding("log-unconfirmed", message);

@@ -5,23 +5,23 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
-use super::signs::{self, Meaning, Reading, is_of_name};
-use super::{Log, Sighting, Sign};
+use super::patterns::{self, ErrorPattern, Pattern, is_of_name};
+use super::{Log, LogMatch, Symptom};
 use crate::util::error::Result;
 
 /// How much of a line is kept on each side of a match.
 const CONTEXT: usize = 300;
-const MAX_SIGHTINGS: usize = 200;
+const MAX_MATCHES: usize = 200;
 /// Output is searched once this much has come, so that a command that writes single bytes costs little.
 const BATCH: usize = 32 << 10;
 
 struct Patterns {
     searcher: Option<AhoCorasick>,
-    meanings: Vec<Meaning>,
+    meanings: Vec<Pattern>,
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    let (words, meanings): (Vec<&str>, Vec<Meaning>) = signs::all().into_iter().unzip();
+    let (words, meanings): (Vec<&str>, Vec<Pattern>) = patterns::all().into_iter().unzip();
     Patterns { searcher: AhoCorasick::builder().ascii_case_insensitive(true).build(words).ok(), meanings }
 });
 
@@ -64,21 +64,21 @@ impl Scanner {
         for found in matches.filter(|found| found.end() > self.searched) {
             let after =
                 || String::from_utf8_lossy(&self.window[found.end()..self.window.len().min(found.end() + CONTEXT)]);
-            let has = |sign: &Sign| self.log.sightings.iter().any(|sighting| sighting.sign == *sign);
+            let has = |symptom: &Symptom| self.log.matches.iter().any(|log_match| log_match.symptom == *symptom);
             match PATTERNS.meanings[found.pattern().as_usize()] {
-                Meaning::IsolatedBuild => self.log.is_of_isolated_build = true,
-                Meaning::Cuda => self.log.mentions_cuda = true,
-                Meaning::Package => {
+                Pattern::IsolatedBuild => self.log.is_of_isolated_build = true,
+                Pattern::Cuda => self.log.mentions_cuda = true,
+                Pattern::Package => {
                     let name: String = after().chars().take_while(|c| is_of_name(*c)).collect();
                     self.last_package = Some(name).filter(|name| name != "torch").or(self.last_package.take());
                 }
-                Meaning::Error(Reading::Stage(stage)) if has(&Sign::Stage(stage)) => {}
-                Meaning::Error(_) if self.log.sightings.len() >= MAX_SIGHTINGS => {}
-                Meaning::Error(reading) => {
+                Pattern::Error(ErrorPattern::Stage(stage)) if has(&Symptom::Stage(stage)) => {}
+                Pattern::Error(_) if self.log.matches.len() >= MAX_MATCHES => {}
+                Pattern::Error(reading) => {
                     let (line, after) = (line_around(&self.window, found.range()), after().into_owned());
                     let words = String::from_utf8_lossy(&self.window[found.range()]);
-                    if let Some(sign) = reading.sign(&line, &words, &after).filter(|sign| !has(sign)) {
-                        self.log.sightings.push(Sighting { sign, line, after, package: self.last_package.clone() });
+                    if let Some(symptom) = reading.symptom(&line, &words, &after).filter(|symptom| !has(symptom)) {
+                        self.log.matches.push(LogMatch { symptom, line, after, package: self.last_package.clone() });
                     }
                 }
             }

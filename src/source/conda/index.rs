@@ -18,7 +18,7 @@ const MAX_INDEX: u64 = 2_000_000_000;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Record {
+pub struct PackageRecord {
     pub name: String,
     pub version: String,
     #[serde(default)]
@@ -38,7 +38,7 @@ pub struct Record {
 pub struct Index {
     pub(super) platform: Platform,
     /// By name, best first.
-    records: HashMap<String, Vec<Record>>,
+    records: HashMap<String, Vec<PackageRecord>>,
     /// By subdir.
     pub(super) base_urls: HashMap<&'static str, Option<Location>>,
 }
@@ -60,13 +60,13 @@ impl Spec {
         wanted.is_none_or(|wanted| version.parse().is_ok_and(|version| wanted.matches(&version)))
     }
 
-    pub fn admits(&self, record: &Record) -> bool {
+    pub fn admits(&self, record: &PackageRecord) -> bool {
         let build = self.constraint.as_ref().and_then(|spec| spec.build.as_ref());
         self.admits_version(&record.version) && build.is_none_or(|build| build.matches(&record.build))
     }
 }
 
-impl Record {
+impl PackageRecord {
     pub fn specs(&self) -> impl Iterator<Item = Spec> {
         self.depends.iter().map(|text| Spec::parse(text))
     }
@@ -105,11 +105,14 @@ impl Index {
             Err(cause) if is_absence(&cause) => Repodata::default(),
             other => other?,
         };
-        let (mut records, mut base_urls) = (HashMap::<String, Vec<Record>>::new(), HashMap::new());
+        let (mut records, mut base_urls) = (HashMap::<String, Vec<PackageRecord>>::new(), HashMap::new());
         for (subdir, repodata) in [(platform.conda_subdir(), native), ("noarch", noarch)] {
             base_urls.insert(subdir, repodata.base_url.and_then(|url| root.join(&format!("{subdir}/")).link(&url)));
             for record in repodata.records {
-                records.entry(record.name.clone()).or_default().push(Record { subdir: subdir.to_owned(), ..record });
+                records
+                    .entry(record.name.clone())
+                    .or_default()
+                    .push(PackageRecord { subdir: subdir.to_owned(), ..record });
             }
         }
         for builds in records.values_mut() {
@@ -122,7 +125,7 @@ impl Index {
     }
 
     /// The builds of a package, best first.
-    pub fn builds<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Record> + Clone + use<'a> {
+    pub fn builds<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a PackageRecord> + Clone + use<'a> {
         self.records.get(name).into_iter().flatten()
     }
 }

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::index::Record;
+use super::index::PackageRecord;
 use crate::store::receipt::to_json;
 use crate::util::error::Result;
 use crate::util::files;
 
 /// What the channel lists already stays.
-pub fn add_to_index(channel: &Path, records: Vec<Record>) -> Result<()> {
+pub fn add_to_index(channel: &Path, records: Vec<PackageRecord>) -> Result<()> {
     let mut indexes: BTreeMap<String, Value> = BTreeMap::new();
     for record in records {
         let index =

@@ -13,14 +13,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rattler_conda_types::ChannelConfig;
 
-use super::layout::{Place, Unpacking, in_library};
+use super::layout::{Destination, Unpacking, in_library};
 use super::{Access, LibraryQuery, Registration, Source};
 use crate::archive::Format;
 use crate::config::condarc::{self, CHANNEL};
 use crate::config::{Key, keys};
 use crate::download::Client;
 use crate::download::Location;
-use crate::host::runtime::{Lack, Runtime};
+use crate::host::runtime::{Runtime, UnmetRequirement};
 use crate::model::component::Parts;
 use crate::model::origin::{Archive, SourceName};
 use crate::model::package::{Package, Product};
@@ -107,8 +107,8 @@ impl Source for Channel {
         self.index(query.platform)?.library(query)
     }
 
-    fn lack(&self, library: &Package, runtime: &Runtime) -> Option<Lack> {
-        self.index(library.platform).ok()?.lack(library, runtime)
+    fn unmet_requirement(&self, library: &Package, runtime: &Runtime) -> Option<UnmetRequirement> {
+        self.index(library.platform).ok()?.unmet_requirement(library, runtime)
     }
 
     fn has_compilers(&self) -> bool {
@@ -137,14 +137,14 @@ impl Source for Channel {
         if archive.path.ends_with(".conda") { Format::Conda } else { Format::Tar }
     }
 
-    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Place> {
+    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Destination> {
         let path = match unpacking.product {
             Product::Toolkit => layout::in_toolkit(unpacking, name),
             Product::Library { library, cuda } => in_library(*library, name, cuda),
             Product::Compiler => layout::in_compiler(unpacking, name),
             Product::Compat => super::layout::in_compat(name),
         };
-        Place::new(path?, &unpacking.archive.component)
+        Destination::new(path?, &unpacking.archive.component)
     }
 
     fn is_support(&self, archive: &Archive) -> bool {

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::NAME;
-use super::index::{Index, Record, Spec};
+use super::index::{Index, PackageRecord, Spec};
 use super::names::{self, METAPACKAGES};
-use crate::host::runtime::{Lack, Runtime};
+use crate::host::runtime::{Runtime, UnmetRequirement};
 use crate::model::library::served_by;
 use crate::model::origin::Archive;
 use crate::model::package::{Package, Product};
@@ -21,7 +21,7 @@ const SYSROOT: &str = "2.28";
 
 /// The packages found for some specs and their dependencies, and the names that nothing satisfied.
 struct Closure<'a> {
-    chosen: BTreeMap<String, &'a Record>,
+    chosen: BTreeMap<String, &'a PackageRecord>,
     missing: BTreeSet<String>,
 }
 
@@ -56,8 +56,8 @@ impl Index {
         release.supplies("nvcc").then_some(release)
     }
 
-    fn debugger_support(&self, debugger: &Record) -> Vec<&Record> {
-        let needed_by = |record: &Record, is_wanted: fn(&str) -> bool| -> Vec<&Record> {
+    fn debugger_support(&self, debugger: &PackageRecord) -> Vec<&PackageRecord> {
+        let needed_by = |record: &PackageRecord, is_wanted: fn(&str) -> bool| -> Vec<&PackageRecord> {
             record.specs().filter(|spec| is_wanted(&spec.name)).filter_map(|spec| self.best(&spec, |_| true)).collect()
         };
         let mut support = needed_by(debugger, names::is_debugger_support);
@@ -80,7 +80,7 @@ impl Index {
         let pins: BTreeMap<String, Spec> =
             listed().filter_map(|spec| Some((component_of(&spec.name)?, spec))).collect();
         let series = version.series().to_string();
-        let fits = |record: &Record| {
+        let fits = |record: &PackageRecord| {
             let pin = component_of(&record.name).and_then(|name| pins.get(&name));
             record.tolerates("cuda-version", &series) && pin.is_none_or(|pin| pin.admits_version(&record.version))
         };
@@ -93,7 +93,7 @@ impl Index {
     }
 
     /// The records with which a channel of its own would give just this package, though this one may have newer builds.
-    pub fn records_behind(&self, package: &Package) -> Result<Vec<Record>> {
+    pub fn records_behind(&self, package: &Package) -> Result<Vec<PackageRecord>> {
         let mut records = match package.product {
             Product::Toolkit => self.toolkit_closure(&package.version).chosen,
             Product::Library { .. } | Product::Compiler | Product::Compat => BTreeMap::new(),
@@ -110,8 +110,9 @@ impl Index {
     pub fn library(&self, query: &LibraryQuery) -> Result<Package> {
         let LibraryQuery { request, cuda, .. } = *query;
         let (library, series) = (request.library, cuda.series().to_string());
-        let fits =
-            |record: &Record| ["cuda-version", "cudatoolkit"].iter().all(|toolkit| record.tolerates(toolkit, &series));
+        let fits = |record: &PackageRecord| {
+            ["cuda-version", "cudatoolkit"].iter().all(|toolkit| record.tolerates(toolkit, &series))
+        };
         let (platform, mut packages) = (self.platform.for_cuda(cuda.major()), library.conda_packages());
         let main =
             packages.next().filter(|_| platform != Platform::Jetson).ok_or_else(|| no_build(request, cuda, []))?;
@@ -136,23 +137,26 @@ impl Index {
         }
         let none = no_build(request, cuda, builds.iter().map(|build| build.version.clone()));
         builds.retain(|build| request.admits(&build.version));
-        builds.into_iter().min_by_key(|build| query.runtime.and_then(|runtime| self.lack(build, runtime))).ok_or(none)
+        builds
+            .into_iter()
+            .min_by_key(|build| query.runtime.and_then(|runtime| self.unmet_requirement(build, runtime)))
+            .ok_or(none)
     }
 
-    pub fn lack(&self, build: &Package, runtime: &Runtime) -> Option<Lack> {
+    pub fn unmet_requirement(&self, build: &Package, runtime: &Runtime) -> Option<UnmetRequirement> {
         // Where conda-forge only repackages NVIDIA's binaries, its metadata asks for a libstdc++ that they do not need.
         let is_rebuilt = matches!(build.product, Product::Library { library, .. } if library.is_rebuilt_by_conda());
-        let lack = |record: &Record| {
+        let unmet_requirement = |record: &PackageRecord| {
             let gcc = (runtime.gcc..99).find(|gcc| record.tolerates("libstdcxx", &format!("{gcc}.9")));
             let glibc = (runtime.glibc.part(1)..99).find(|minor| record.tolerates("__glibc", &format!("2.{minor}")));
-            let too_new_gcc = gcc.filter(|gcc| is_rebuilt && *gcc > runtime.gcc).map(Lack::LibstdcxxOfGcc);
+            let too_new_gcc = gcc.filter(|gcc| is_rebuilt && *gcc > runtime.gcc).map(UnmetRequirement::LibstdcxxOfGcc);
             let too_new_glibc = glibc.map(|minor| Version::new(&[2, minor])).filter(|glibc| *glibc > runtime.glibc);
-            too_new_gcc.or(too_new_glibc.map(Lack::Glibc))
+            too_new_gcc.or(too_new_glibc.map(UnmetRequirement::Glibc))
         };
-        build.archives.iter().filter_map(|archive| lack(self.record_of(archive)?)).max()
+        build.archives.iter().filter_map(|archive| unmet_requirement(self.record_of(archive)?)).max()
     }
 
-    fn record_of(&self, archive: &Archive) -> Option<&Record> {
+    fn record_of(&self, archive: &Archive) -> Option<&PackageRecord> {
         self.builds(names::package_name(&archive.path)).find(|record| record.path() == archive.path)
     }
 
@@ -176,7 +180,7 @@ impl Index {
     }
 
     pub fn compat_packages(&self) -> Vec<Package> {
-        let package = |record: &Record| {
+        let package = |record: &PackageRecord| {
             let archives = vec![record.archive(Product::Compat.name())];
             Some(Package::new(Product::Compat, Version::parse(&record.version)?, self.platform, NAME, archives))
         };
@@ -185,7 +189,7 @@ impl Index {
         packages
     }
 
-    fn best(&self, spec: &Spec, fits: impl Fn(&Record) -> bool) -> Option<&Record> {
+    fn best(&self, spec: &Spec, fits: impl Fn(&PackageRecord) -> bool) -> Option<&PackageRecord> {
         let mut builds = self.builds(&spec.name).filter(|record| spec.admits(record) && fits(record)).peekable();
         let newest = *builds.peek()?;
         let is_helper = names::is_compiler_part(&spec.name) || names::is_debugger_support(&spec.name);
@@ -193,7 +197,12 @@ impl Index {
     }
 
     /// Follows the dependencies whose names pass `follow`. A later, stricter spec replaces an earlier choice, once.
-    fn closure(&self, roots: Vec<Spec>, follow: impl Fn(&str) -> bool, fits: impl Fn(&Record) -> bool) -> Closure<'_> {
+    fn closure(
+        &self,
+        roots: Vec<Spec>,
+        follow: impl Fn(&str) -> bool,
+        fits: impl Fn(&PackageRecord) -> bool,
+    ) -> Closure<'_> {
         let mut closure = Closure { chosen: BTreeMap::new(), missing: BTreeSet::new() };
         let (mut queue, mut replaced) = (VecDeque::from(roots), BTreeSet::new());
         while let Some(spec) = queue.pop_front() {

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::index::Record;
+use super::index::PackageRecord;
 use super::names;
 use crate::model::origin;
 use crate::util::text;
@@ -18,7 +18,7 @@ const MAX_RECORDS: usize = 200_000;
 
 #[derive(Default)]
 pub struct Repodata {
-    pub records: Vec<Record>,
+    pub records: Vec<PackageRecord>,
     /// Where the packages lie, if not beside the index (CEP 15).
     pub base_url: Option<String>,
 }
@@ -38,9 +38,9 @@ pub fn read(json: impl Read) -> io::Result<Repodata> {
             if !names::is_useful(names::package_name(&file)) || records.len() >= MAX_RECORDS {
                 return window.value::<IgnoredAny>().map(drop);
             }
-            let record = serde_json::from_str::<Record>(window.value::<Box<RawValue>>()?.get()).ok();
-            let is_sound = |record: &Record| origin::is_relative_path(&file) && text::is_hex(&record.sha256, 64);
-            records.extend(record.filter(is_sound).map(|record| Record { file: file.clone(), ..record }));
+            let record = serde_json::from_str::<PackageRecord>(window.value::<Box<RawValue>>()?.get()).ok();
+            let is_sound = |record: &PackageRecord| origin::is_relative_path(&file) && text::is_hex(&record.sha256, 64);
+            records.extend(record.filter(is_sound).map(|record| PackageRecord { file: file.clone(), ..record }));
             Ok(())
         })
     })?;

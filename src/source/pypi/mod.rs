@@ -10,13 +10,13 @@ mod releases;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
-use super::layout::{Place, Unpacking, in_library};
+use super::layout::{Destination, Unpacking, in_library};
 use super::{Access, LibraryQuery, Registration, Source, no_build};
 use crate::archive::{Format, Member};
 use crate::config::python_index::Indexes;
 use crate::config::{Key, keys};
 use crate::download::Location;
-use crate::host::runtime::{Lack, Runtime};
+use crate::host::runtime::{Runtime, UnmetRequirement};
 use crate::model::component::Parts;
 use crate::model::library::served_by;
 use crate::model::origin::{Archive, SourceName};
@@ -85,7 +85,8 @@ impl Source for Pypi {
         let project = format!("{stem}-cu{}", cuda.major());
         let mut wheels = self.index.wheels(&project)?;
         wheels.retain(|wheel| wheel.runs_on(platform));
-        let lacks_glibc = |wheel: &Wheel| query.runtime.and_then(|runtime| lack(&wheel.file, runtime)).is_some();
+        let lacks_glibc =
+            |wheel: &Wheel| query.runtime.and_then(|runtime| unmet_requirement(&wheel.file, runtime)).is_some();
         wheels.sort_by_key(|wheel| {
             (lacks_glibc(wheel), Reverse(wheel.release.clone()), wheel.is_yanked, Reverse(wheel.version.clone()))
         });
@@ -114,8 +115,8 @@ impl Source for Pypi {
         Err(passed_over.map_or_else(|| no_build(request, cuda, usable), |cause| cause.hint("choose another version")))
     }
 
-    fn lack(&self, library: &Package, runtime: &Runtime) -> Option<Lack> {
-        library.archives.iter().find_map(|archive| lack(archive.file_name(), runtime))
+    fn unmet_requirement(&self, library: &Package, runtime: &Runtime) -> Option<UnmetRequirement> {
+        library.archives.iter().find_map(|archive| unmet_requirement(archive.file_name(), runtime))
     }
 
     fn locate(&self, archive: &Archive) -> Result<Location> {
@@ -142,13 +143,13 @@ impl Source for Pypi {
         Format::Wheel
     }
 
-    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Place> {
+    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Destination> {
         let path = match unpacking.product {
             Product::Toolkit => layout::in_toolkit(unpacking, name),
             Product::Library { library, cuda } => in_library(*library, name, cuda),
             Product::Compiler | Product::Compat => None,
         };
-        Place::new(path?, &unpacking.archive.component)
+        Destination::new(path?, &unpacking.archive.component)
     }
 
     fn amend(&self, _: &Archive, members: &mut Vec<Member>) {
@@ -160,6 +161,6 @@ impl Source for Pypi {
     }
 }
 
-fn lack(file: &str, runtime: &Runtime) -> Option<Lack> {
-    page::oldest_glibc(file).filter(|needed| *needed > runtime.glibc).map(Lack::Glibc)
+fn unmet_requirement(file: &str, runtime: &Runtime) -> Option<UnmetRequirement> {
+    page::oldest_glibc(file).filter(|needed| *needed > runtime.glibc).map(UnmetRequirement::Glibc)
 }

@@ -7,7 +7,7 @@ mod manifest;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::layout::{Place, Unpacking};
+use super::layout::{Destination, Unpacking};
 use super::nvidia::{self, FIRST_MANIFEST, Nvidia};
 use super::{Access, LibraryQuery, Registration, Source, first_present, lacks};
 use crate::archive::Format;
@@ -98,7 +98,7 @@ impl Source for Redist {
         Format::Tar
     }
 
-    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Place> {
+    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Destination> {
         let component = &unpacking.archive.component;
         let path = match unpacking.product {
             Product::Toolkit => layout::in_component(component, name, unpacking.platform),
@@ -106,7 +106,7 @@ impl Source for Redist {
             Product::Compiler => None,
             Product::Compat => super::layout::in_compat(name),
         };
-        Place::new(path?, component)
+        Destination::new(path?, component)
     }
 
     fn amend(&self, archive: &Archive, members: &mut Vec<Member>) {

@@ -2,23 +2,23 @@
 
 use crate::model::component::{self, WHOLE};
 use crate::model::platform::Platform;
-use crate::source::layout::{Place, nsight, standard};
+use crate::source::layout::{Destination, nsight, standard};
 
-pub fn place(name: &str, platform: Platform) -> Option<Place> {
+pub fn place(name: &str, platform: Platform) -> Option<Destination> {
     if let Some(inner) = nested_toolkit(name) {
         if inner == "install-linux.pl" {
             return None;
         }
-        return Place::new(standard(inner, platform)?, WHOLE);
+        return Destination::new(standard(inner, platform)?, WHOLE);
     }
     let inside = name.strip_prefix("builds/")?;
     let Some((folder, rest)) = inside.split_once('/') else {
         let is_notice = inside.ends_with(".txt") || inside.ends_with(".json");
-        return if is_notice { Place::new(inside.into(), "nvcc") } else { None };
+        return if is_notice { Destination::new(inside.into(), "nvcc") } else { None };
     };
     // CUDA 10.1 and 10.2 have one tree, and cuBLAS beside it.
     if matches!(folder, "cuda-toolkit" | "cublas") {
-        return Place::new(standard(rest, platform)?, WHOLE);
+        return Destination::new(standard(rest, platform)?, WHOLE);
     }
     let component = component::canonical(folder);
     let is_installers = matches!(folder, "bin" | "integration" | "cuda-samples" | "cuda_samples");
@@ -26,7 +26,7 @@ pub fn place(name: &str, platform: Platform) -> Option<Place> {
     if is_installers || is_drivers || !component::is_plain(&component) {
         return None;
     }
-    Place::new(nsight(&component, rest).or_else(|| standard(rest, platform))?, &component)
+    Destination::new(nsight(&component, rest).or_else(|| standard(rest, platform))?, &component)
 }
 
 /// The name inside the toolkit's own runfile, which CUDA 8.0 to 10.0 nest in the outer one.

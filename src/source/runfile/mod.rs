@@ -6,7 +6,7 @@ mod layout;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::layout::{Place, Unpacking};
+use super::layout::{Destination, Unpacking};
 use super::nvidia::{self, Nvidia};
 use super::{Access, Registration, Source, first_present, lacks};
 use crate::archive::Format;
@@ -94,7 +94,7 @@ impl Source for Runfiles {
         Format::Makeself
     }
 
-    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Place> {
+    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Destination> {
         layout::place(name, unpacking.platform)
     }
 

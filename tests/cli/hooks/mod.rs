@@ -1,6 +1,6 @@
 //! One set of scenarios for real bash, zsh, fish and tcsh.
 
-mod calm;
+mod watch_list;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

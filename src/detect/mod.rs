@@ -1,0 +1,251 @@
+//! Works out the CUDA that a project needs, and which parts of it.
+
+pub mod builds;
+pub mod choice;
+pub mod constraint;
+pub mod dependency;
+mod installed;
+mod metadata;
+pub mod parts;
+pub mod pinning;
+pub mod project_files;
+pub mod requirement;
+mod solve;
+pub mod survey;
+mod tree;
+pub mod usage;
+pub mod versions;
+
+use std::cmp::Ordering;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::model::compat::{self, Hardware};
+use crate::model::version::Version;
+use crate::project::Project;
+use crate::selection::Context;
+use crate::util::error::{Error, Result, error};
+use crate::util::text;
+use builds::Build;
+use choice::Choice;
+use constraint::{Claim, Constraint, Priority};
+use metadata::Metadata;
+use requirement::Requirement;
+use solve::Solution;
+use survey::Survey;
+use tree::{Reach, Tree};
+
+const MAX_OVERRULED: usize = 5;
+
+/// What an answer rests on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Basis {
+    Installed,
+    /// A file or an argument names the release.
+    Declared,
+    /// It follows from a range, from another package's metadata or from a weak constraint.
+    Inferred,
+    Guess,
+}
+
+pub struct Answer {
+    pub choice: Choice,
+    pub basis: Basis,
+    /// The strongest constraint behind it.
+    pub evidence: Option<Constraint>,
+    pub reasons: Vec<String>,
+    /// The toolkits that would work too, the nearest first.
+    pub substitutes: Vec<Version>,
+    pub survey: Survey,
+}
+
+impl Answer {
+    pub fn min_driver(&self) -> Option<Version> {
+        compat::oldest_driver(&self.choice.cuda)
+    }
+
+    pub fn summary(&self) -> String {
+        let cudnn = self.choice.cudnn.as_ref().map(|cudnn| format!(", cuDNN {cudnn}")).unwrap_or_default();
+        let driver = self.min_driver().map(|driver| format!(", driver {driver} or newer")).unwrap_or_default();
+        let headline = format!(
+            "CUDA {}{cudnn}{driver}{}",
+            self.choice.cuda,
+            if self.basis == Basis::Guess { " (a guess)" } else { "" }
+        );
+        self.reasons.iter().fold(headline, |text, reason| format!("{text}\n  - {reason}"))
+    }
+
+    /// Whether a framework loads the toolkit's libraries when it runs.
+    pub fn needs_toolkit_on_path(&self) -> bool {
+        self.choice.builds.iter().any(|build| !build.self_contained)
+    }
+
+    /// False if the toolkit is only for building extensions.
+    pub fn needs_toolkit(&self) -> bool {
+        self.choice.builds.is_empty() || self.needs_toolkit_on_path()
+    }
+}
+
+/// The answer for the project in the working directory.
+pub fn for_project(context: &Context, hardware: &Hardware) -> Result<Answer> {
+    answer(context, Survey::of_project(context)?, hardware)
+}
+
+/// The answer for typed requirements and named files, and nothing else.
+pub fn for_arguments(context: &Context, typed: &[String], files: &[&Path], hardware: &Hardware) -> Result<Answer> {
+    let mut survey = Survey { constraints: typed_constraints(typed)?, ..Survey::default() };
+    for file in files {
+        let mut constraints = project_files::read_one(file)?;
+        survey::mark_sources(context.cwd()?, &mut constraints);
+        survey.constraints.extend(constraints);
+    }
+    let packages: Vec<String> = survey.constraints[..]
+        .iter()
+        .take(typed.len())
+        .filter_map(Constraint::package)
+        .map(|it| it.name.clone())
+        .collect();
+    let answer = answer(context, survey, hardware)?;
+    match packages.first() {
+        Some(name) if answer.basis == Basis::Guess => Err(brings_no_cuda(name, &answer.survey)),
+        _ => Ok(answer),
+    }
+}
+
+/// The frameworks' builds by the environment and the files at the project's top, without a request.
+pub fn builds_at_a_glance(context: &Context) -> Vec<Build> {
+    let Ok(cwd) = context.cwd() else { return Vec::new() };
+    let mut constraints = Vec::new();
+    for folder in [cwd].into_iter().chain(Project::locate(cwd).filter(|pinned| *pinned != cwd)) {
+        constraints.extend(
+            project_files::read_all(&Tree::list(folder, Reach::TopOnly, project_files::is_statement)).constraints,
+        );
+    }
+    constraints.extend(context.likely_python().iter().flat_map(|python| installed::constraints(python, &[])));
+    let verdict = solve::solve(&constraints, &Hardware::default(), &|_| Err(error!("it was not asked")));
+    verdict.map(|verdict| verdict.choice.builds).unwrap_or_default()
+}
+
+/// The project's strongest exact constraint, if no toolkit of this major can meet it. It makes no request.
+pub fn contradiction(survey: &Survey, major: u32) -> Option<Constraint> {
+    let verdict = solve::solve(&survey.constraints, &Hardware::default(), &|_| Err(error!("it was not asked"))).ok()?;
+    let constraint = verdict
+        .taken
+        .into_iter()
+        .find(|constraint| constraint.priority < Priority::Range && constraint.claim.is_exact())?;
+    let has_build = |requirement: &Requirement| {
+        requirement.cuda.is_none() && builds::of(requirement).iter().any(|build| build.cuda.major() == major)
+    };
+    (verdict.choice.cuda.major() != major && !constraint.framework().is_some_and(has_build)).then_some(constraint)
+}
+
+fn answer(context: &Context, mut survey: Survey, hardware: &Hardware) -> Result<Answer> {
+    let metadata = Metadata::new(context);
+    survey.follow_packages(&metadata);
+    let verdict = solve::solve(&survey.constraints, hardware, &|requirement| metadata.newest(requirement))?;
+    let basis = match verdict.taken.first() {
+        None => Basis::Guess,
+        Some(constraint) if constraint.priority == Priority::Installed => Basis::Installed,
+        Some(_) if survey.is_incomplete => Basis::Guess,
+        Some(constraint) if constraint.priority == Priority::OnPath => Basis::Installed,
+        Some(constraint)
+            if constraint.priority < Priority::Range && constraint.through.is_none() && constraint.claim.is_exact() =>
+        {
+            Basis::Declared
+        }
+        Some(_) => Basis::Inferred,
+    };
+    let (reasons, substitutes) = (reasons(&verdict, &survey, hardware), substitutes(&verdict));
+    let evidence = verdict.taken.into_iter().next();
+    Ok(Answer { choice: verdict.choice, basis, evidence, reasons, substitutes, survey })
+}
+
+fn reasons(verdict: &Solution, survey: &Survey, hardware: &Hardware) -> Vec<String> {
+    let toolkits = verdict.taken.iter().filter(|constraint| matches!(constraint.claim, Claim::Cuda(_)));
+    let mut reasons: Vec<String> =
+        toolkits.take(2).map(|constraint| format!("the project asks for {constraint}")).collect();
+    reasons.extend(verdict.remarks.iter().take(2).chain(&verdict.choice.reasons).cloned());
+    if verdict.taken.is_empty() {
+        let is_known = hardware.driver.is_known() || !hardware.gpus.is_empty();
+        let rest = if is_known { " that fits" } else { "; no GPU is known, so describe yours with --driver and --gpu" };
+        reasons.push(format!("nothing says which CUDA it needs, so cudaup is guessing the newest toolkit{rest}"));
+        reasons.extend(survey.doubt.iter().map(|doubt| format!("{doubt}, which would decide the matter")));
+    }
+    reasons.extend(overruled(&verdict.overruled));
+    reasons.extend(survey.short_notes());
+    reasons
+}
+
+/// A line for each of the strongest, in which the rest of a CI matrix joins its first entry.
+fn overruled(constraints: &[Constraint]) -> Vec<String> {
+    let matrix = constraints.iter().filter(|constraint| constraint.priority == Priority::Matrix).count();
+    let lines =
+        constraints.chunk_by(|a, b| a.priority == Priority::Matrix && b.priority == Priority::Matrix).map(|group| {
+            match group {
+                [first, _, ..] => format!("overruled: {first}, and {} more that CI tries", matrix - 1),
+                _ => format!("overruled: {}", text::join(group)),
+            }
+        });
+    let mut lines: Vec<String> = lines.collect();
+    let more = lines.len().saturating_sub(MAX_OVERRULED);
+    lines.truncate(MAX_OVERRULED);
+    lines.extend((more > 0).then(|| format!("overruled: {more} weaker")));
+    lines
+}
+
+/// In a tie the newer comes first, because it has all that the wanted one has.
+fn substitutes(verdict: &Solution) -> Vec<Version> {
+    let wanted = &verdict.choice.cuda;
+    let others = verdict.choice.workable.iter().filter(|cuda| *cuda != wanted && verdict.bounds.contains(cuda));
+    let mut others: Vec<Version> = others.cloned().collect();
+    others.sort_by_key(|cuda| {
+        let minor_distance = match cuda.major().cmp(&wanted.major()) {
+            Ordering::Equal => cuda.part(1).abs_diff(wanted.part(1)),
+            Ordering::Greater => cuda.part(1),
+            Ordering::Less => u32::MAX - cuda.part(1),
+        };
+        (cuda.major().abs_diff(wanted.major()), minor_distance, cuda < wanted)
+    });
+    others
+}
+
+/// A framework that is named twice has to meet both.
+fn typed_constraints(typed: &[String]) -> Result<Vec<Constraint>> {
+    let mut constraints: Vec<Constraint> = Vec::new();
+    for text in typed {
+        let constraint = Constraint::new(parse(text)?, 0);
+        for (earlier, next) in constraints.iter().filter_map(|earlier| earlier.framework().zip(constraint.framework()))
+        {
+            if earlier.framework == next.framework && earlier.and(next).is_none() {
+                return Err(error!("{earlier} and {next} conflict").hint("keep one of them"));
+            }
+        }
+        constraints.push(constraint);
+    }
+    Ok(project_files::merged(constraints))
+}
+
+fn parse(typed: &str) -> Result<Claim> {
+    let shown = text::excerpt(typed);
+    let Some(dependency) = dependency::Dependency::parse(typed) else {
+        if typed.split(';').next().and_then(Requirement::parse).is_some() {
+            return Err(error!("`{shown}` is for another platform").hint("leave out the part after `;`"));
+        }
+        return Err(error!("`{shown}` is not a requirement").hint("write it as pip takes it, or give a file with -r"));
+    };
+    if dependency.versions.is_any() && typed.contains(['=', '<', '>']) {
+        return Err(error!("`{shown}` has no version that can be read").hint("write it as pip takes it: torch==2.4"));
+    }
+    Ok(Claim::of(dependency))
+}
+
+fn brings_no_cuda(name: &str, survey: &Survey) -> Error {
+    let known = ["torch", "tensorflow", "jax", "onnxruntime-gpu", "cupy-cuda12x", "paddlepaddle-gpu"];
+    let cause = survey.notes.first().cloned().unwrap_or(format!("{name} brings no CUDA, as far as its metadata tells"));
+    Error::new(cause).hint(match text::nearest(name, known) {
+        Some(framework) => format!("did you mean `{framework}`?"),
+        None => "name the framework that it uses, as in `cudaup suggest torch==2.4`".into(),
+    })
+}

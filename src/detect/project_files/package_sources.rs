@@ -1,0 +1,148 @@
+//! Where a project takes its packages from, so that their names go to no other index.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::LIMIT;
+use super::toml_tree::{Document, TomlValue};
+use crate::config::pip;
+use crate::detect::constraint::{Claim, Constraint};
+use crate::detect::dependency::DIRECT;
+use crate::python::packages::normal_name;
+use crate::util::text;
+
+/// What Poetry, PDM and Pipenv call the public index.
+const PUBLIC_INDEX: &str = "pypi";
+/// Public sites of CUDA builds. As extra indexes they hide no name from the default one.
+const SITES_OF_BUILDS: [&str; 4] = ["pytorch.org", "nvidia.com", "pyg.org", "googleapis.com/jax-releases"];
+
+#[derive(Clone, Default)]
+pub struct PackageSources {
+    /// The index that may serve any package.
+    general: Option<Arc<str>>,
+    by_name: BTreeMap<String, Arc<str>>,
+}
+
+impl PackageSources {
+    /// The settings that lie in a folder, which hold for all lists in and below it.
+    pub fn of_folder(folder: &Path) -> Self {
+        let read = |name: &str| text::read_or_empty(&folder.join(name), LIMIT);
+        let mut sources = Self::default();
+        if let Ok(document) = Document::parse(&read("pyproject.toml")) {
+            sources.take_pyproject(document.root());
+        }
+        if let Ok(document) = Document::parse(&read("uv.toml")) {
+            sources.take_uv(document.root());
+        }
+        for ((_, key), value) in pip::parse(&read("pip.conf")).unwrap_or_default() {
+            sources.take_option(&format!("--{key} {value}"));
+        }
+        sources
+    }
+
+    /// Takes a line of pip's options.
+    pub fn take_option(&mut self, line: &str) {
+        let mut words = line.split([' ', '\t', '=']).filter(|word| !word.is_empty());
+        while let Some(word) = words.next() {
+            let mut value_after = |flag: &str| match word.strip_prefix(flag) {
+                Some("") | None => words.next().unwrap_or_default(),
+                Some(attached) => attached,
+            };
+            match word {
+                "--no-index" => self.add_index(DIRECT),
+                "--index-url" | "--default-index" => self.add_index(value_after(word)),
+                "--extra-index-url" | "--find-links" | "--index" => self.add_extra_index(value_after(word)),
+                _ if word.starts_with("-i") => self.add_index(value_after("-i")),
+                _ if word.starts_with("-f") => self.add_extra_index(value_after("-f")),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn take_pyproject(&mut self, project: TomlValue) {
+        self.take_uv(project.at("tool.uv"));
+        for path in ["tool.poetry.source", "tool.pdm.source"] {
+            self.take_named_indexes(project.at(path));
+        }
+    }
+
+    fn take_uv(&mut self, settings: TomlValue) {
+        for (name, source) in settings.get("sources").entries() {
+            let named = source.get("index").text();
+            let index = settings.get("index").items().into_iter().find(|index| index.get("name").text() == named);
+            self.add_package(name, index.filter(|_| !named.is_empty()).map_or(DIRECT, |index| index.get("url").text()));
+        }
+        self.take_named_indexes(settings.get("index"));
+        for table in [settings, settings.get("pip")] {
+            self.take_options(table, ["extra-index-url", "find-links"]);
+        }
+    }
+
+    pub fn take_pixi(&mut self, manifest: TomlValue) {
+        for feature in manifest.get("feature").entries().map(|(_, feature)| feature).chain([manifest]) {
+            self.take_options(feature.get("pypi-options"), ["extra-index-urls", "find-links"]);
+        }
+    }
+
+    fn take_options(&mut self, table: TomlValue, extra_keys: [&str; 2]) {
+        if table.get("no-index").flag() == Some(true) {
+            self.add_index(DIRECT);
+        }
+        table.get("index-url").texts().into_iter().for_each(|address| self.add_index(address));
+        extra_keys.iter().flat_map(|key| table.get(key).texts()).for_each(|address| self.add_extra_index(address));
+    }
+
+    /// A list of tables, each with a name and a URL.
+    pub fn take_named_indexes(&mut self, indexes: TomlValue) {
+        for index in indexes.items() {
+            let is_explicit = index.get("explicit").flag() == Some(true) || index.get("priority").text() == "explicit";
+            let address = index.get("url").text();
+            if index.get("default").flag() == Some(true) {
+                self.add_index(address);
+            } else if !is_explicit && !address.is_empty() {
+                self.add_extra_index(address);
+            }
+        }
+    }
+
+    pub fn add_package(&mut self, name: &str, source: &str) {
+        if !source.eq_ignore_ascii_case(PUBLIC_INDEX) && !is_public_index(source) {
+            self.by_name.insert(normal_name(name), source.into());
+        }
+    }
+
+    fn add_extra_index(&mut self, address: &str) {
+        if !SITES_OF_BUILDS.iter().any(|site| address.contains(site)) {
+            self.add_index(address);
+        }
+    }
+
+    /// With two, a package may come from either, so neither counts as its index.
+    fn add_index(&mut self, address: &str) {
+        if is_public_index(address) {
+            return;
+        }
+        let is_another = self.general.as_deref().is_some_and(|known| known != address);
+        self.general = Some(if is_another { DIRECT } else { address }.into());
+    }
+
+    pub fn include(&mut self, other: &Self) {
+        other.general.iter().for_each(|address| self.add_index(address));
+    }
+
+    pub fn mark(&self, constraints: &mut [Constraint]) {
+        for constraint in constraints {
+            if let Claim::Package(package) = &mut constraint.claim {
+                package.source =
+                    package.source.take().or(self.by_name.get(&package.name).or(self.general.as_ref()).cloned());
+            }
+        }
+    }
+}
+
+/// Its names are no secret, so the user's copy of it may be asked.
+fn is_public_index(address: &str) -> bool {
+    let host = address.split('/').nth(2).unwrap_or_default();
+    host.strip_suffix(".org").is_some_and(|name| name.trim_end_matches(".python") == PUBLIC_INDEX)
+}

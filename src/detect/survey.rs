@@ -1,0 +1,178 @@
+//! Gathers all that a project says: its files, its sources and its environment.
+
+use std::path::{Path, PathBuf};
+
+use super::constraint::{Constraint, Priority};
+use super::metadata::Metadata;
+use super::tree::{self, Reach, Tree};
+use super::usage::{self, Usage};
+use super::{installed, project_files};
+use crate::project::Project;
+use crate::selection::Context;
+use crate::util::error::Result;
+use crate::util::{files, text};
+
+const MAX_NOTES: usize = 5;
+
+#[derive(Default)]
+pub struct Survey {
+    /// The folder that is built, and where a pin belongs.
+    pub folder: PathBuf,
+    pub constraints: Vec<Constraint>,
+    pub usage: Usage,
+    /// What was skipped.
+    pub notes: Vec<String>,
+    /// A sign that some framework decides the matter, although no constraint says which.
+    pub doubt: Option<String>,
+    /// Whether there is anything to compile, so that `usage` is all that it needs.
+    pub has_sources: bool,
+    /// Whether something that could have changed the answer was out of reach.
+    pub is_incomplete: bool,
+}
+
+impl Survey {
+    /// The sources in the working directory alone, or those of the project around it if it has none.
+    pub fn of_sources(context: &Context) -> Result<Self> {
+        let (mut survey, tree) = Self::with_tree(context)?;
+        survey.read_sources(&tree);
+        Ok(survey)
+    }
+
+    pub fn of_project(context: &Context) -> Result<Self> {
+        let (mut survey, tree) = Self::with_tree(context)?;
+        survey.read_sources(&tree);
+        Ok(survey.with_constraints(context, tree))
+    }
+
+    /// What the project's files and its environment say of the version.
+    pub fn without_sources(context: &Context) -> Result<Self> {
+        let (survey, tree) = Self::with_tree(context)?;
+        Ok(survey.with_constraints(context, tree))
+    }
+
+    fn with_constraints(self, context: &Context, mut tree: Tree) -> Self {
+        let mut survey = self;
+        survey.read_statements(&tree);
+        if let Some(top) = enclosing(context, &tree.top).filter(|_| !survey.constraints.iter().any(is_informative)) {
+            tree = list(context, top);
+            survey.read_statements(&tree);
+        }
+        if let Some(python) = context.likely_python() {
+            survey.constraints.extend(installed::constraints(&python, &survey.constraints));
+        }
+        if !survey.constraints.iter().any(is_informative)
+            && let Some((framework, place)) = usage::imported_framework(&tree)
+        {
+            survey.doubt = Some(format!("{place} imports {}", framework.name()));
+        }
+        survey
+    }
+
+    fn with_tree(context: &Context) -> Result<(Self, Tree)> {
+        let cwd = context.cwd()?;
+        let mut tree = list(context, cwd);
+        let is_project =
+            |tree: &Tree| tree.files.iter().any(|path| usage::is_built(path) || project_files::is_statement(path));
+        if let Some(top) = enclosing(context, cwd).filter(|_| !is_project(&tree) || cwd.join("CMakeCache.txt").exists())
+        {
+            tree = list(context, top);
+        }
+        Ok((Self { folder: tree.top.clone(), notes: tree.notes.clone(), ..Self::default() }, tree))
+    }
+
+    fn read_sources(&mut self, tree: &Tree) {
+        let (usage, skipped) = usage::of(tree);
+        self.has_sources = !usage.is_empty() || tree.files.iter().any(|path| usage::is_compiled(path));
+        self.usage = usage;
+        self.notes.extend(skipped);
+    }
+
+    fn read_statements(&mut self, tree: &Tree) {
+        if tree.is_cut_short {
+            (self.is_incomplete, self.doubt) = (true, Some("the scan was cut short".into()));
+        }
+        let statements = project_files::read_all(tree);
+        self.constraints = statements.constraints;
+        mark_sources(&tree.top, &mut self.constraints);
+        for (file, cause) in statements.skipped {
+            if !file.contains('/') {
+                self.doubt = Some(format!("{file} cannot be read"));
+            }
+            self.notes.push(format!("skipped {file}: {cause}"));
+        }
+    }
+
+    /// Asks the index about the packages that could outrank what is known without it.
+    pub fn follow_packages(&mut self, metadata: &Metadata) {
+        let best_exact = self.best_exact_priority();
+        let packages: Vec<&Constraint> =
+            self.constraints.iter().filter(|constraint| could_override(constraint, best_exact)).collect();
+        if packages.is_empty() {
+            return;
+        }
+        let mut followed = metadata.follow(&packages, &self.constraints);
+        self.constraints.extend(followed.constraints);
+        let best_exact = self.best_exact_priority();
+        followed.unknown.retain(|(package, _)| could_override(package, best_exact));
+        if let Some((package, cause)) = followed.unknown.first() {
+            let others = followed.unknown.len() - 1;
+            let others = if others > 0 { format!(", nor what {others} more do") } else { String::new() };
+            self.notes.push(format!("cannot tell what {package} brings{others}: {cause}"));
+            (self.is_incomplete, self.doubt) = (true, Some(format!("{package} may bring a framework")));
+        }
+    }
+
+    fn best_exact_priority(&self) -> Priority {
+        let exact =
+            self.constraints.iter().filter(|constraint| is_informative(constraint) && constraint.claim.is_exact());
+        exact.map(|constraint| constraint.priority).fold(Priority::Optional, Priority::min)
+    }
+
+    /// The first few notes, and a count of the others.
+    pub fn short_notes(&self) -> Vec<String> {
+        let mut notes: Vec<String> = self.notes.iter().take(MAX_NOTES).map(|note| text::clipped(note, 300)).collect();
+        notes.extend(
+            (self.notes.len() > MAX_NOTES).then(|| format!("and {} more like these", self.notes.len() - MAX_NOTES)),
+        );
+        notes
+    }
+}
+
+fn could_override(constraint: &Constraint, priority: Priority) -> bool {
+    let is_typed = constraint.place.file.is_empty();
+    constraint.package().is_some() && (is_typed || constraint.priority < priority)
+}
+
+/// Applies the indexes that are set in `folder`, and in the folders above it within its clone.
+pub fn mark_sources(folder: &Path, constraints: &mut [Constraint]) {
+    if !constraints.iter().any(|constraint| constraint.package().is_some()) {
+        return;
+    }
+    let top = tree::clone_around(folder).unwrap_or(folder);
+    for folder in folder.ancestors().take_while(|folder| folder.starts_with(top)) {
+        project_files::PackageSources::of_folder(folder).mark(constraints);
+    }
+}
+
+fn is_informative(constraint: &Constraint) -> bool {
+    constraint.package().is_none()
+        && constraint.priority < Priority::Example
+        && constraint.framework().is_none_or(|requirement| !requirement.cpu_only)
+}
+
+/// The home folder and the root hold many projects, and are none themselves.
+fn is_no_project(context: &Context, folder: &Path) -> bool {
+    folder.parent().is_none() || context.vars.path("HOME").is_some_and(|home| files::same_file(home, folder))
+}
+
+fn list(context: &Context, top: &Path) -> Tree {
+    let reach = if is_no_project(context, top) { Reach::TopOnly } else { Reach::Everything };
+    Tree::list(top, reach, |path| usage::is_source(path) || project_files::is_statement(path))
+}
+
+/// The nearest pinned folder or clone above `folder`, unless that is a clone itself.
+fn enclosing<'a>(context: &Context, folder: &'a Path) -> Option<&'a Path> {
+    let pinned = Project::locate(folder).filter(|pinned| *pinned != folder);
+    let nearest = pinned.into_iter().chain(tree::clone_around(folder)).max_by_key(|top| top.as_os_str().len())?;
+    (nearest != folder && !is_no_project(context, nearest)).then_some(nearest)
+}

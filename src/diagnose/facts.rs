@@ -1,0 +1,284 @@
+//! Everything that the checks look at, gathered once.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use super::build_tools::{self, Pick, Tool};
+use super::host::HostCompiler;
+use super::inventory::Contents;
+use super::remedies::Stock;
+use crate::config::{ForwardCompat, keys};
+use crate::detect::project_files::cargo;
+use crate::environment::forward_compat::{self, Compat};
+use crate::environment::library_path::Verdict;
+use crate::environment::{Environment, Purpose, host_compiler};
+use crate::host::driver::{self, Driver, Host};
+use crate::host::loader::{Found, Loader};
+use crate::host::toolkit_version;
+use crate::model::compat::{self, DriverLevel, Fit};
+use crate::model::library::is_cuda_soname;
+use crate::model::version::Version;
+use crate::python::PythonEnv;
+use crate::python::packages::{self, Package};
+use crate::python::wheels;
+use crate::selection::Context;
+use crate::selection::{Selection, Toolkit};
+use crate::util::error::Result;
+use crate::util::vars::Vars;
+use crate::util::{files, text};
+
+pub struct Facts<'a> {
+    pub context: &'a Context,
+    /// As they are: the checks are about what would happen if a command ran now.
+    pub vars: &'a Vars,
+    pub system_root: PathBuf,
+    pub selection: Result<Selection>,
+    pub python: Option<PythonEnv>,
+    pub packages: Vec<Package>,
+    pub inventory: Vec<Contents>,
+    /// The folders of the Python environment that hold NVIDIA's libraries.
+    pub python_libraries: Vec<PathBuf>,
+    /// What the hook does with the toolkit's libraries here.
+    pub library_path: Option<Verdict>,
+    pub loader: Loader,
+    pub picks: Vec<Pick>,
+    pub compiler: Option<HostCompiler>,
+    pub driver: Driver,
+    pub(super) stock: OnceCell<Stock>,
+}
+
+/// The cudarc that this project has locked.
+pub struct CrateLimit {
+    pub release: Version,
+    pub newest_cuda: Version,
+    pub place: String,
+}
+
+impl<'a> Facts<'a> {
+    /// The driver is left empty, because probing it overlaps with this survey.
+    pub fn survey(context: &'a Context) -> Self {
+        let (environment, vars) = (Environment::of(context), &context.vars);
+        let (selection, system_root) = (environment.select_for_tools(), driver::system_root(vars));
+        let python = context.likely_python();
+        let toolkit = selection.as_ref().ok().and_then(|selection| selection.toolkit.as_ref());
+        let picks = build_tools::picks(vars, &system_root, toolkit);
+        let runs_ours = |toolkit: &&Toolkit| {
+            picks
+                .iter()
+                .find(|pick| pick.tool == Tool::Nvcc)
+                .is_none_or(|pick| files::same_file(&pick.root, &toolkit.root))
+        };
+        let wish = context
+            .host_compiler(selection.as_ref().ok().and_then(|selection| selection.asked.project.as_ref()))
+            .unwrap_or_default();
+        let chosen = toolkit
+            .filter(runs_ours)
+            .and_then(|toolkit| host_compiler::current(context, &environment.users_vars, toolkit, &wish));
+        let inputs =
+            selection.as_ref().ok().and_then(|selection| environment.inputs(selection, Purpose::Shell.into()).ok()?);
+        let (packages, loader) =
+            (python.as_ref().map(packages::installed).unwrap_or_default(), loader_for(vars, python.as_ref()));
+        Self {
+            inventory: packages.iter().map(|package| Contents::of(package, &loader)).collect(),
+            stock: OnceCell::new(),
+            library_path: inputs.map(|inputs| inputs.library_path.verdict),
+            compiler: HostCompiler::find(vars, chosen),
+            packages,
+            python_libraries: python.as_ref().map(library_folders).unwrap_or_default(),
+            loader,
+            driver: Driver::default(),
+            context,
+            vars,
+            system_root,
+            selection,
+            python,
+            picks,
+        }
+    }
+
+    pub fn selected(&self) -> Option<&Toolkit> {
+        self.selection.as_ref().ok()?.toolkit.as_ref()
+    }
+
+    pub fn pick(&self, tool: Tool) -> Option<&Pick> {
+        self.picks.iter().find(|pick| pick.tool == tool)
+    }
+
+    /// The toolkit that `nvcc` runs, else the one that cudaup selects.
+    pub fn toolkit(&self) -> Option<(&Path, &Version)> {
+        let on_path = self.pick(Tool::Nvcc).and_then(|pick| Some((&*pick.root, pick.version.as_ref()?)));
+        on_path.or_else(|| self.selected().map(|toolkit| (&*toolkit.root, &toolkit.version)))
+    }
+
+    pub fn install_command(&self) -> String {
+        self.selection.as_ref().map_or("cudaup install".into(), |selection| selection.asked.install_command())
+    }
+
+    /// The driver's level, with the forward-compatibility package that its programs get.
+    pub fn effective_level(&self) -> DriverLevel {
+        let on_path = self.loader.find("libcuda.so.1", &[]).and_then(|found| found.path.parent().map(Path::to_owned));
+        let serves = |package: &Compat| match (self.driver.node(), self.driver.host) {
+            (Some(node), Host::Described) => package.support.refusal(node, &package.support.cuda).is_none(),
+            _ => Some(package.folder()) == on_path,
+        };
+        let is_off = matches!(self.context.settings.value(&keys::FORWARD_COMPAT), Ok(Some(ForwardCompat::Never)));
+        let lifted =
+            Compat::all(self.context).into_iter().find(serves).filter(|_| !is_off).map(|package| package.support.cuda);
+        DriverLevel { reported_cuda: lifted.or(self.driver.level.reported_cuda.clone()), ..self.driver.level.clone() }
+    }
+
+    /// The command after which a forward-compatibility package runs this CUDA, if one would.
+    pub fn forward_compat_for(&self, cuda: &Version) -> Option<String> {
+        let reach = forward_compat::reach(self.context, &self.driver).ok()??;
+        // Records go by what the files say of a machine.
+        let by_files = Driver::from_files(self.vars);
+        let node = by_files.node().filter(|_| self.driver.host != Host::Described).or(self.driver.node())?;
+        if forward_compat::record_of(self.context, node).is_some_and(|record| record.was_out_of_reach) {
+            return None;
+        }
+        let get = match self.selected() {
+            Some(_) => self.install_command(),
+            None => self.pin(cuda, " --profile minimal"),
+        };
+        let flags = self.describing_flags_for(cuda);
+        let is_ready = |package: &Compat| {
+            package.refusal(node, cuda, forward_compat::record_of(self.context, node).as_ref()).is_none()
+        };
+        match self.effective_level().fit(cuda) {
+            Fit::TooOld if self.selected().is_some() && Compat::all(self.context).iter().any(is_ready) => {
+                Some(format!("{APPLY}  # puts the forward-compatibility package, which is installed, in front"))
+            }
+            Fit::TooOld if reach.major() >= cuda.major() => {
+                Some(format!("{get}{flags} && {APPLY}  # adds NVIDIA's forward-compatibility package, without root"))
+            }
+            Fit::TooOld | Fit::MinorAhead | Fit::Full => None,
+        }
+    }
+
+    /// The flags that make a command fetch the forward-compatibility package for a described machine.
+    pub fn describing_flags_for(&self, cuda: &Version) -> String {
+        let is_needed = self.driver.host == Host::Described && self.driver.level.fit(cuda) == Fit::TooOld;
+        let Some(node) = self.driver.node().filter(|_| is_needed) else { return String::new() };
+        let gpus: Vec<&str> = node.gpus.iter().map(|gpu| &*gpu.name).collect();
+        format!(" --driver {} --gpu {}", node.driver, text::typed(gpus.join(",")))
+    }
+
+    /// The forward-compatibility `libcuda` that programs get here.
+    pub fn compat_in_front(&self) -> Option<PathBuf> {
+        let found = self.loader.find("libcuda.so.1", &[]).filter(|_| self.driver.host != Host::Described)?;
+        Compat::all(self.context).iter().any(|package| found.path.starts_with(package.folder())).then_some(found.path)
+    }
+
+    pub fn crate_limit(&self) -> Option<CrateLimit> {
+        let lock = files::ancestors_with(self.context.cwd().ok()?, "Cargo.lock").next()?.join("Cargo.lock");
+        let (release, line) = cargo::locked_cudarc(&text::read_or_empty(&lock, 4 << 20))?;
+        Some(CrateLimit {
+            newest_cuda: compat::newest_cuda_of_cudarc(&release)?,
+            place: format!("{}:{line}", lock.display()),
+            release,
+        })
+    }
+
+    pub fn is_in_project(&self) -> bool {
+        matches!(self.context.project(), Ok(Some(_)))
+    }
+
+    /// Whether cudaup put this file where it is.
+    pub fn is_cudaups(&self, file: &Path) -> bool {
+        self.context.own_folders().iter().any(|folder| file.starts_with(folder))
+    }
+
+    pub fn triton(&self) -> Option<&Package> {
+        self.package("triton").or(self.package("pytorch-triton"))
+    }
+
+    pub fn package(&self, name: &str) -> Option<&Package> {
+        self.packages.iter().find(|package| package.name == name)
+    }
+
+    /// The installed frameworks that use CUDA, each with the CUDA that it was built with.
+    pub fn frameworks(&self) -> Vec<(&Package, Version)> {
+        self.packages.iter().filter_map(|package| Some((package, package.built_with()?))).collect()
+    }
+
+    /// The Python environment's own copy of a library.
+    pub fn python_copy(&self, soname: &str) -> Option<PathBuf> {
+        self.python_libraries
+            .iter()
+            .map(|folder| folder.join(soname))
+            .find(|path| is_cuda_soname(soname) && path.is_file())
+    }
+
+    /// The package whose record lists a file.
+    pub fn owner(&self, file: &Path) -> Option<&Package> {
+        let is_it = |library: &Path| library.file_name() == file.file_name() && files::same_file(library, file);
+        let mut nvidias = self.inventory.iter().filter(|contents| contents.is_nvidias());
+        Some(&nvidias.find(|contents| contents.library_files().any(is_it))?.package)
+    }
+
+    /// The cuDNN of a major that a framework would get, with its version.
+    pub fn cudnn(&self, major: u32, first: LooksFirst) -> Option<(Found, Version)> {
+        let soname = format!("libcudnn.so.{major}");
+        let own = self.python_copy(&soname).map(|path| Found { path, rule: crate::host::loader::Rule::Path });
+        let on_path = self.loader.find(&soname, &[]);
+        let found = match first {
+            LooksFirst::InWheels => own.or(on_path),
+            LooksFirst::OnSearchPath => on_path.or(own),
+        }?;
+        let real = found.path.canonicalize().ok()?;
+        let in_name = files::name(&real)
+            .strip_prefix("libcudnn.so.")
+            .and_then(Version::parse)
+            .filter(|version| version.parts().len() > 1);
+        let in_header = || {
+            let header = text::read_or_empty(&real.parent()?.parent()?.join("include/cudnn_version.h"), 1 << 20);
+            Some(Version::new(&[major, toolkit_version::defined(&header, "CUDNN_MINOR")?]))
+        };
+        let version = in_name.or_else(|| Version::leading(&self.owner(&real)?.version)).or_else(in_header)?;
+        Some((found, version))
+    }
+
+    /// The command that takes one entry out of a list variable.
+    pub fn without_entry(&self, variable: &str, entry: &Path) -> String {
+        let rest: Vec<PathBuf> = self
+            .vars
+            .list(variable)
+            .into_iter()
+            .filter(|other| other != entry && !other.as_os_str().is_empty())
+            .collect();
+        if rest.is_empty() {
+            format!("unset {variable}")
+        } else {
+            format!("export {variable}={}", text::typed(crate::util::vars::join_list(&rest)))
+        }
+    }
+
+    /// The command that puts a folder at the front of a list variable.
+    pub fn with_entry(variable: &str, folder: &Path) -> String {
+        format!("export {variable}={}\"${{{variable}:+:${variable}}}\"", text::typed(folder))
+    }
+}
+
+/// Where a framework looks for a library first.
+#[derive(Clone, Copy)]
+pub enum LooksFirst {
+    InWheels,
+    OnSearchPath,
+}
+
+/// Does for one shell what the hook does for all.
+pub const APPLY: &str = "eval \"$(cudaup env)\"";
+
+/// The loader as it works inside this Python's process.
+pub fn loader_for(vars: &Vars, python: Option<&PythonEnv>) -> Loader {
+    Loader::new(vars, &driver::system_root(vars), python.map(|python| python.prefix.join("bin/python3")))
+}
+
+pub fn library_folders(python: &PythonEnv) -> Vec<PathBuf> {
+    python
+        .sites
+        .iter()
+        .flat_map(|site| wheels::library_folders(site))
+        .chain(python.conda.iter().map(|conda| conda.join("lib")))
+        .collect()
+}

@@ -1,0 +1,98 @@
+//! The words that the scanner looks for, and what a line with each of them shows.
+
+use super::Symptom;
+use super::checks;
+use super::known::{KnownError, Stage};
+use super::not_found::{self, Shape};
+use crate::model::status::Status;
+use crate::model::version::Version;
+
+/// The folders and words by which pip and uv give an isolated build away.
+const SIGNS_OF_ISOLATION: [&str; 4] =
+    ["pip-build-env-", "/builds-v0/", "Getting requirements to build", "Installing build dependencies"];
+const SIGNS_OF_CUDA: [&str; 10] = ["cuda", "nvcc", "nvidia", "nvml", "nvrtc", "nccl", "cudnn", "cublas", "gpu", ".cu("];
+const BEFORE_A_NUMBER: [&str; 6] =
+    ["cuda error", "cuda failure", "cuda runtime error", "cudaError", "cuInit", "CUresult"];
+
+#[derive(Clone, Copy)]
+pub enum Pattern {
+    Error(ErrorPattern),
+    IsolatedBuild,
+    Cuda,
+    /// The name of a Python package follows.
+    Package,
+}
+
+#[derive(Clone, Copy)]
+pub enum ErrorPattern {
+    Known(KnownError),
+    NotFound(Shape),
+    StatusName(Status),
+    StatusText(Status),
+    StatusNumber,
+    Stage(Stage),
+    Floor,
+    /// A C++ standard, with the first CUDA major that has it.
+    Standard(u32),
+    UndefinedReference,
+}
+
+pub fn all() -> Vec<(&'static str, Pattern)> {
+    let mut errors = Vec::new();
+    for error in KnownError::all() {
+        errors.extend(error.wordings().map(|words| (words, ErrorPattern::Known(error))));
+    }
+    for status in Status::all() {
+        errors.extend(status.names().map(|name| (name, ErrorPattern::StatusName(status))));
+        errors.extend(status.texts().map(|text| (text.trim_end_matches('.'), ErrorPattern::StatusText(status))));
+    }
+    for stage in Stage::all() {
+        errors.extend(stage.signs().map(|words| (words, ErrorPattern::Stage(stage))));
+    }
+    errors.extend(not_found::SHAPES.iter().map(|shape| (shape.words, ErrorPattern::NotFound(*shape))));
+    errors.extend(BEFORE_A_NUMBER.map(|words| (words, ErrorPattern::StatusNumber)));
+    errors.extend(checks::STANDARDS.map(|(words, major)| (words, ErrorPattern::Standard(major))));
+    errors.extend(checks::FLOOR_WORDS.map(|words| (words, ErrorPattern::Floor)));
+    errors.extend(
+        ["undefined reference to", "error: undefined symbol:"].map(|words| (words, ErrorPattern::UndefinedReference)),
+    );
+    let mut all: Vec<_> = errors.into_iter().map(|(words, reading)| (words, Pattern::Error(reading))).collect();
+    all.extend(SIGNS_OF_ISOLATION.map(|words| (words, Pattern::IsolatedBuild)));
+    all.extend(SIGNS_OF_CUDA.map(|words| (words, Pattern::Cuda)));
+    all.extend(["site-packages/", "dist-packages/"].map(|words| (words, Pattern::Package)));
+    all
+}
+
+impl ErrorPattern {
+    /// `words` are those that were found in `line`, and `after` is what follows them.
+    pub fn symptom(self, line: &str, words: &str, after: &str) -> Option<Symptom> {
+        let of_status = |status| KnownError::of_status(status).map_or(Symptom::Status(status), Symptom::Known);
+        match self {
+            Self::Known(error) => Some(Symptom::Known(error)),
+            Self::NotFound(shape) => shape.read(line).map(Symptom::NotFound),
+            Self::StatusName(status) => (!after.starts_with(is_of_name)).then(|| of_status(status)),
+            // Other software says "out of memory" and "unknown error" too.
+            Self::StatusText(status) => {
+                (words.split(' ').count() > 4 || line.to_lowercase().contains("cuda")).then(|| of_status(status))
+            }
+            Self::StatusNumber => Status::of_cuda(number_at_start(after)?).map(of_status),
+            Self::Stage(stage) => Some(Symptom::Stage(stage)),
+            Self::Standard(major) => Some(Symptom::Floor(Version::new(&[major, 0]))),
+            Self::Floor => checks::floor_in(line, words).map(Symptom::Floor),
+            Self::UndefinedReference => {
+                let symbol = after.split(|c| !is_of_name(c)).find(|word| !word.is_empty())?;
+                super::linking::library_of(symbol).map(|library| Symptom::Unlinked { library })
+            }
+        }
+    }
+}
+
+pub fn is_of_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+fn number_at_start(text: &str) -> Option<i32> {
+    let fillers = ["code", "returned", "returns", "failed", "with", "status", "error"];
+    let words = text.lines().next()?.split(|c| !is_of_name(c) && c != '/').filter(|word| !word.is_empty());
+    words.take(5).find(|word| !fillers.contains(&&*word.to_lowercase()))?.parse().ok()
+}

@@ -1,0 +1,59 @@
+//! Tells causes from their symptoms.
+
+use super::{Finding, Severity};
+
+/// What each cause brings about, whichever files are involved.
+const CONSEQUENCES: [(&str, &[&str]); 6] = [
+    (
+        "nvcc-shadowed",
+        &[
+            "toolkits-disagree",
+            "host-compiler-too-new",
+            "architecture-unsupported",
+            "glibc-clash",
+            "torch-toolkit-mismatch",
+        ],
+    ),
+    ("device-permission", &["probe-failed", "no-gpu"]),
+    ("shared-store-missing", &["selection-broken"]),
+    ("cpu-only-build", &["torch-extension-abi"]),
+    ("nouveau", &["driver-missing"]),
+    ("driver-not-loaded", &["driver-missing"]),
+];
+
+impl Finding {
+    fn brings_about(&self, other: &Self) -> bool {
+        let is_listed = CONSEQUENCES.iter().any(|(cause, symptoms)| *cause == self.id && symptoms.contains(&other.id));
+        is_listed || other.faulty_file.as_ref().is_some_and(|file| self.breaks_files.contains(file))
+    }
+
+    fn shares_its_fix_with(&self, other: &Self) -> bool {
+        self.fix == other.fix && !self.fix.starts_with('#') && self.severity != Severity::Note
+    }
+}
+
+/// Sorts by severity, each cause before its symptoms. A symptom gets the fix of its cause.
+pub fn fold(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by_key(|finding| finding.severity);
+    let (symptoms, others): (Vec<Finding>, Vec<Finding>) =
+        findings.iter().cloned().partition(|finding| findings.iter().any(|cause| cause.brings_about(finding)));
+    let mut groups: Vec<Vec<Finding>> = Vec::new();
+    for finding in others.into_iter().chain(symptoms) {
+        let by_cause = groups.iter().position(|group| group.iter().any(|cause| cause.brings_about(&finding)));
+        match by_cause.or_else(|| groups.iter().position(|group| group[0].shares_its_fix_with(&finding))) {
+            Some(position) => {
+                let cause = &groups[position][0];
+                let symptom = Finding { caused_by: Some(cause.id), fix: cause.fix.clone(), ..finding };
+                groups[position].push(symptom);
+            }
+            None => groups.push(vec![finding]),
+        }
+    }
+    groups.sort_by_key(|group| group.iter().map(|finding| finding.severity).min());
+    groups.concat()
+}
+
+/// Each cause with its symptoms.
+pub fn groups(findings: &[Finding]) -> impl Iterator<Item = &[Finding]> {
+    findings.chunk_by(|_, next| next.caused_by.is_some())
+}

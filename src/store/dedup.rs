@@ -1,0 +1,60 @@
+//! Stores identical large files once.
+
+use std::collections::HashMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::receipt::Node;
+use super::{PACKAGE_KINDS, Store};
+use crate::archive::blobs::Blob;
+
+pub const WORTH_SHARING: u64 = 1_000_000;
+
+/// Whether a file of a shared store is linked to instead of copied. Build tools find their toolkit by nvcc's real path.
+pub fn is_worth_linking(name: &str, size: u64) -> bool {
+    size >= 16_000 && !name.starts_with("nvcc")
+}
+
+/// The large files that a store holds already, by hash and execute bit.
+pub struct Deduplicator(HashMap<(String, bool), PathBuf>);
+
+impl Deduplicator {
+    pub fn of(store: &Store) -> Self {
+        let mut dedup = HashMap::new();
+        for installed in PACKAGE_KINDS.into_iter().flat_map(|kind| store.contents(kind)).flatten() {
+            for (name, entry) in installed.receipt().into_iter().flat_map(|receipt| receipt.files) {
+                if let Node::File { sha256, size: WORTH_SHARING.., executable } = entry.node {
+                    dedup.insert((sha256, executable), installed.root.join(name));
+                }
+            }
+        }
+        Self(dedup)
+    }
+
+    /// Puts a file that shares the storage of `blob`'s twin at `spare`. False if there is no sound twin.
+    pub fn share(&self, blob: &Blob, spare: &Path) -> bool {
+        let Some(twin) = self.0.get(&(blob.sha256.clone(), blob.executable)) else { return false };
+        !twin.is_symlink()
+            && !crate::util::files::same_file(twin, &blob.path)
+            && super::draft::node_of(blob).fault(twin).is_none()
+            && share_storage(twin, spare, blob.executable)
+    }
+}
+
+/// Makes `new` a reflink of `existing`, else a hard link. False if the file system can do neither.
+pub fn share_storage(existing: &Path, new: &Path, executable: bool) -> bool {
+    let mode = if executable { 0o755 } else { 0o644 };
+    let reflink = || -> std::io::Result<()> {
+        let copy = std::fs::File::create_new(new)?;
+        rustix::fs::ioctl_ficlone(&copy, std::fs::File::open(existing)?)?;
+        copy.set_permissions(PermissionsExt::from_mode(mode))?;
+        copy.sync_data()
+    };
+    // Read-only, because an edit through one name would change the other toolkit too.
+    let hard_link = || {
+        std::fs::hard_link(existing, new)?;
+        std::fs::set_permissions(new, PermissionsExt::from_mode(mode & 0o555))
+    };
+    let clean_up = |result: std::io::Result<()>| result.inspect_err(|_| drop(std::fs::remove_file(new))).is_ok();
+    clean_up(reflink()) || clean_up(hard_link())
+}
