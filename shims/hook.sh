@@ -45,7 +45,7 @@ function cudaup {
         *) printf '%s\n' "$_cudaup_output" ;;
         esac
     else
-        _CUDAUP_HOOKED=bash "$_cudaup_executable" "$@" || _cudaup_status=$?
+        _CUDAUP_HOOKED=bash _CUDAUP_SHELL_PID=$$ "$_cudaup_executable" "$@" || _cudaup_status=$?
     fi
     _cudaup_refresh || :
     return "$_cudaup_status"

@@ -7,9 +7,12 @@ use serde_json::json;
 
 use super::flags::HardwareFlags;
 use super::views;
-use crate::diagnose::facts::{APPLY, Facts};
+use crate::diagnose::Id;
+use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::{Fix, RELOAD_SHELL};
 use crate::diagnose::log::{self, Explanation, Log};
-use crate::diagnose::{self, Finding, Severity, checks, root_cause, stack};
+use crate::diagnose::render::Renderer;
+use crate::diagnose::{self, Finding, Severity, root_cause, stack};
 use crate::environment::{Environment, Purpose};
 use crate::selection::Context;
 use crate::util::error::{Error, Result, error};
@@ -42,6 +45,7 @@ struct Report<'a> {
     /// Those that explain the log come first.
     findings: Vec<Finding>,
     explanation: Option<Explanation>,
+    renderer: Renderer,
 }
 
 pub fn run(mut vars: Vars, args: &Args) -> Result<()> {
@@ -53,23 +57,27 @@ pub fn run(mut vars: Vars, args: &Args) -> Result<()> {
         let pinned = report.facts.pinned_folder();
         // Only the user starts a project, since its pin rules every folder below it.
         let is_due = |finding: &&Finding| {
-            let may_apply = finding.own_commands().is_some() && (pinned.is_some() || !finding.pins());
+            let may_apply = finding.fix.is_automatic() && (pinned.is_some() || !finding.fix.pins());
             finding.severity != Severity::Note && may_apply && !applied.contains(&finding.fix)
         };
-        let due = report.findings.iter().find(is_due).filter(|_| args.fix && applied.len() < MAX_FIXES);
+        let may_fix = args.fix && applied.len() < MAX_FIXES;
+        let due = if may_fix { report.findings.iter().find(is_due) } else { None };
         if let Some(finding) = due
-            && apply(finding, pinned.unwrap_or(context.cwd()?))?
+            && apply(finding, &report.renderer, pinned.unwrap_or(context.cwd()?))?
         {
             applied.push(finding.fix.clone());
             vars = after_eval(&users_vars);
-            log = log.filter(|_| {
-                !report.explanation.as_ref().is_some_and(|explanation| explanation.findings.contains(finding))
-            });
+            if report.explanation.as_ref().is_some_and(|explanation| explanation.findings.contains(finding)) {
+                log = None;
+            }
             continue;
         }
         if args.json { report.print_json(args.fix.then_some(&applied[..])) } else { report.print() }?;
-        if applied.iter().any(|fix| fix.contains(APPLY)) {
-            ui::say!("This shell gets the change at its next prompt. If it has no hook, run: {APPLY}");
+        if applied.iter().any(|fix| fix.steps.contains(&RELOAD_SHELL)) {
+            ui::say!(
+                "This shell gets the change at its next prompt. If it has no hook, run: {}",
+                report.renderer.step(&RELOAD_SHELL)
+            );
         } else if args.fix
             && applied.is_empty()
             && due.is_none()
@@ -89,7 +97,7 @@ pub fn run(mut vars: Vars, args: &Args) -> Result<()> {
 fn load(vars: Vars, args: &Args) -> Result<(Context, Option<Finding>)> {
     let (mut context, broken) = match Context::load(vars.clone()) {
         Ok(context) => (context, None),
-        Err(cause) => (Context::without_settings(vars)?, Some(checks::setup::from_error("settings-broken", &cause))),
+        Err(cause) => (Context::without_settings(vars)?, Some(Finding::of_error(Id::SettingsBroken, &cause))),
     };
     args.hardware.apply(&mut context)?;
     Ok((context, broken))
@@ -106,16 +114,16 @@ fn scan(path: &Path) -> Result<Log> {
 }
 
 /// False if the user declines. Without a terminal, the flag is the consent.
-fn apply(finding: &Finding, folder: &Path) -> Result<bool> {
-    ui::say!("{}", views::finding(finding, &std::io::stderr()));
+fn apply(finding: &Finding, renderer: &Renderer, folder: &Path) -> Result<bool> {
+    ui::say!("{}", views::finding(finding, renderer, &std::io::stderr()));
     if ui::confirm("Apply this fix?") == Some(false) {
         return Ok(false);
     }
-    for arguments in finding.own_commands().unwrap_or_default() {
+    for command in finding.fix.commands() {
         let mut cudaup = Command::new(std::env::current_exe()?);
-        let status = cudaup.args(&arguments).current_dir(folder).stdout(std::io::stderr()).status()?;
+        let status = cudaup.args(command.arguments()).current_dir(folder).stdout(std::io::stderr()).status()?;
         if !status.success() {
-            return Err(error!("`cudaup {}` failed, so {} is not cured", arguments.join(" "), finding.id));
+            return Err(error!("`{}` failed, so {} is not cured", renderer.step(&command.clone().into()), finding.id));
         }
     }
     ui::say!("");
@@ -143,18 +151,20 @@ impl<'a> Report<'a> {
         let leading = explanation.as_ref().map(|explanation| explanation.findings.clone()).unwrap_or_default();
         findings.retain(|finding| !leading.iter().any(|leader| leader.is_same_fault(finding)));
         findings.splice(0..0, leading);
-        Ok(Self { facts, findings, explanation })
+        Ok(Self { renderer: Renderer::for_user(&facts), facts, findings, explanation })
     }
 
-    fn print_json(&self, applied: Option<&[String]>) -> Result<()> {
-        let mut report = json!({"stack": stack::as_json(&self.facts), "findings": self.findings});
+    fn print_json(&self, applied: Option<&[Fix]>) -> Result<()> {
+        let findings: Vec<_> =
+            self.findings.iter().map(|finding| views::finding_as_json(finding, &self.renderer)).collect();
+        let mut report = json!({"stack": stack::as_json(&self.facts), "findings": findings});
         if let Some(explanation) = &self.explanation {
             report["log"] =
-                explanation.lines.iter().map(|(line, causes)| json!({"line": line, "causes": causes})).collect();
+                explanation.lines.iter().map(|(line, causes)| json!({"line": line, "causes": causes.iter().map(Id::to_string).collect::<Vec<_>>()})).collect();
             report["tied_by_stage"] = json!(explanation.by_stage.map(|stage| stage.name()));
         }
         if let Some(applied) = applied {
-            report["applied"] = json!(applied);
+            report["applied"] = applied.iter().map(|fix| self.renderer.line(fix)).collect();
         }
         ui::print_json(&report)
     }
@@ -163,7 +173,7 @@ impl<'a> Report<'a> {
         ui::print_table(&stack::rows(&self.facts))?;
         if let Some(explanation) = &self.explanation {
             for (line, causes) in &explanation.lines {
-                let verdict = match (causes.join(", "), explanation.by_stage) {
+                let verdict = match (crate::util::text::join(causes), explanation.by_stage) {
                     (causes, _) if causes.is_empty() => "none of its known causes is present".into(),
                     (causes, Some(stage)) => {
                         format!("probably caused by {causes}, which would fail at this stage ({})", stage.name())
@@ -174,7 +184,7 @@ impl<'a> Report<'a> {
             }
         }
         for group in root_cause::groups(&self.findings) {
-            ui::out!("\n{}", views::finding_with_symptoms(group, &std::io::stdout()))?;
+            ui::out!("\n{}", views::finding_with_symptoms(group, &self.renderer, &std::io::stdout()))?;
         }
         let worst = |group: &[Finding]| group.iter().map(|finding| finding.severity).min();
         let count =

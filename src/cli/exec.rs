@@ -37,6 +37,15 @@ pub fn run(vars: Vars, args: &Args) -> Result<()> {
             Options { with_cc: args.with_cc, command: &args.command, ..Purpose::Command.into() },
         )?;
         pass_down(&mut vars, &selection);
+        if let Some(toolkit) = &selection.toolkit {
+            let version = args.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+            crate::run::cmake::check_if_started(
+                &args.command,
+                &std::env::current_dir()?,
+                toolkit,
+                &format!("cudaup exec{version}"),
+            )?;
+        }
         // Another toolkit's tool, further along PATH, must not stand in for one that this toolkit lacks.
         if let Some((tool, _)) = crate::model::component::tools().find(|(tool, _)| program == tool) {
             environment.tool_path(&selection, tool)?;

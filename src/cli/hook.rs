@@ -55,6 +55,9 @@ pub fn refresh(mut vars: Vars, arguments: &[OsString]) -> Result<()> {
     {
         ui::labelled("cudaup", ui::YELLOW, &cause.one_line());
     }
+    if new.path("CUDA_HOME") != vars.path("CUDA_HOME") {
+        warn_of_stale_cmake_folder(&new);
+    }
     let language = shell::language_of(argument(0));
     let mut code = shell::difference(language, &vars, &new)?;
     // The check reads the project twice more, and a long file that is faulty has no digest to make that cheap.
@@ -72,6 +75,21 @@ pub fn refresh_driver(vars: Vars, arguments: &[OsString]) -> Result<()> {
     let new = environment.with_this_nodes_driver(&environment.select_for_tools()?)?;
     let language = shell::language_of(arguments.first().and_then(|name| name.to_str()).unwrap_or_default());
     ui::print(shell::difference(language, &context.vars, &new)?)
+}
+
+fn warn_of_stale_cmake_folder(vars: &Vars) {
+    let cwd = std::env::current_dir().unwrap_or_default();
+    let root = vars.path("CUDA_HOME").and_then(crate::store::views::real_prefix);
+    if let Some(cache) =
+        Project::locate(&cwd).zip(root).and_then(|(project, root)| crate::run::cmake::stale_folder(project, &root))
+    {
+        let (folder, removal) = (cache.folder.display(), cache.removal());
+        ui::labelled(
+            "cudaup",
+            ui::YELLOW,
+            &format!("the CMake build in {folder} remembers another toolkit; run `{removal}` and configure again"),
+        );
+    }
 }
 
 fn has_long_project_file() -> bool {

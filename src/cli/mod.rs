@@ -168,7 +168,8 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<()> {
 }
 
 fn dispatch_by_name(arguments: &[OsString]) -> Result<()> {
-    let vars = Vars::of_process();
+    let mut vars = Vars::of_process();
+    crate::util::process::end_with_subshell(&mut vars);
     let called = arguments.first().map_or("", |called| crate::util::files::name(Path::new(called)));
     if let Some((tool, _)) = crate::model::component::tools().find(|(tool, _)| *tool == called) {
         return shim::run_tool(vars, tool, arguments);

@@ -10,6 +10,7 @@ use std::process::ExitStatus;
 use super::flags::{HardwareFlags, NetworkFlags, PartFlags};
 use super::views;
 use crate::diagnose::log::{self, Log};
+use crate::diagnose::render::Renderer;
 use crate::diagnose::{self, Finding};
 use crate::run::Job;
 use crate::selection::Context;
@@ -100,9 +101,9 @@ fn explain(job: &Job, vars: Vars, status: ExitStatus, log: &Log) -> Vec<Finding>
     context.vars = vars;
     let explain = || {
         let (facts, findings) = diagnose::examine(&context, job.described.clone());
-        log.explain(&facts, &findings)
+        (log.explain(&facts, &findings), Renderer::for_user(&facts))
     };
-    let explanation = log.has_symptoms().then(explain).unwrap_or_default();
+    let (explanation, renderer) = log.has_symptoms().then(explain).unwrap_or_default();
     if !explanation.findings.is_empty() {
         let certainty = if explanation.by_stage.is_some() { "is a likely cause" } else { "is what its output shows" };
         ui::say!("\ncudaup: the command failed, and this {certainty}.");
@@ -113,7 +114,7 @@ fn explain(job: &Job, vars: Vars, status: ExitStatus, log: &Log) -> Vec<Finding>
     }
     for group in diagnose::root_cause::groups(&explanation.findings) {
         // A closed stderr must not change the exit status.
-        let _ = writeln!(std::io::stderr(), "{}", views::finding_with_symptoms(group, &std::io::stderr()));
+        let _ = writeln!(std::io::stderr(), "{}", views::finding_with_symptoms(group, &renderer, &std::io::stderr()));
     }
     explanation.findings
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::json_path;
 use crate::apply::{Installer, Outcome};
+use crate::diagnose::render::Renderer;
 use crate::diagnose::{Finding, Severity};
 use crate::model::library::LibraryRequest;
 use crate::selection::Toolkit;
@@ -72,26 +73,34 @@ pub fn advise_on_path(installer: &Installer) {
 
 /// `stream` is where it will be printed.
 /// A cause, then a line for each of its symptoms.
-pub fn finding_with_symptoms(group: &[Finding], stream: &impl IsTerminal) -> String {
+pub fn finding_with_symptoms(group: &[Finding], renderer: &Renderer, stream: &impl IsTerminal) -> String {
     let line = |(position, one): (usize, &Finding)| match position {
-        0 => finding(one, stream),
+        0 => finding(one, renderer, stream),
         _ => ui::printable(&format!("  also cures [{}]: {}", one.id, one.message)),
     };
     group.iter().enumerate().map(line).collect::<Vec<_>>().join("\n")
 }
 
-pub fn finding(finding: &Finding, stream: &impl IsTerminal) -> String {
+pub fn finding(finding: &Finding, renderer: &Renderer, stream: &impl IsTerminal) -> String {
     let (label, colour) = match finding.severity {
         Severity::Error => ("error", ui::RED),
         Severity::Warning => ("warning", ui::YELLOW),
         Severity::Note => ("note", ui::CYAN),
     };
     let label = ui::paint(&format!("{label}[{}]:", finding.id), colour, stream);
-    let body = format!(
-        "{}\n  evidence: {}\n  fix: {}",
-        finding.message,
-        finding.evidence,
-        finding.fix.trim_start_matches("# ")
-    );
+    let fix = match &finding.fix.advice {
+        Some(advice) if finding.fix.steps.is_empty() => format!("(by hand) {advice}"),
+        _ => renderer.line(&finding.fix),
+    };
+    let body = format!("{}\n  evidence: {}\n  fix: {fix}", finding.message, finding.evidence);
     format!("{label} {}", ui::printable(&body))
+}
+
+pub fn finding_as_json(finding: &Finding, renderer: &Renderer) -> Value {
+    let Finding { id, severity, message, evidence, fix, .. } = finding;
+    let mut value = json!({"id": id.to_string(), "severity": severity, "message": message, "evidence": evidence, "fix": renderer.line(fix)});
+    if let Some(cause) = finding.caused_by {
+        value["caused_by"] = cause.to_string().into();
+    }
+    value
 }

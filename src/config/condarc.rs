@@ -51,7 +51,13 @@ impl Condarc<'_> {
     fn channel(&self, public_host: &str) -> Result<Location> {
         let by_variable = self.variable("channels").and_then(|list| listed_url(list.split(',').map(str::trim)));
         let alias = self.scalar("channel_alias").unwrap_or(public_host.into());
-        let url = by_variable.or(self.files.iter().find_map(channel_url)).unwrap_or(channel_below(&alias));
+        let url = by_variable.or(self.files.iter().find_map(channel_url)).unwrap_or_else(|| {
+            format!(
+                "{}/{}",
+                alias.trim_end_matches('/'),
+                if alias == public_host { CHANNEL } else { self.name_on_site() }
+            )
+        });
         let mut transport = self.transport();
         let location = absolute_location(&expanded(&url, self.vars, &mut transport.secrets))
             .map_err(|cause| cause.within("the address of conda-forge in your .condarc"))?;
@@ -61,6 +67,12 @@ impl Condarc<'_> {
         let location =
             if url.starts_with(public_host) { location } else { location.map_address(Address::with_netrc_default) };
         Ok(location.with_transport(&transport).map_address(|address| self.with_stored_login(address)))
+    }
+
+    /// A company's server may call its copy `conda-forge-remote`.
+    fn name_on_site(&self) -> &str {
+        let mut names = self.files.iter().flat_map(|file| list(file, "channels"));
+        names.find(|name| name.starts_with(CHANNEL) && !name.contains('/')).unwrap_or(CHANNEL)
     }
 
     fn variable(&self, key: &str) -> Option<String> {
@@ -187,16 +199,21 @@ fn channel_below(base: &str) -> String {
 
 fn channel_url(settings: &Yaml) -> Option<String> {
     let first_of = |key: &str| settings[key][CHANNEL][0].as_str().map(str::to_owned);
-    let listed = listed_url(settings["channels"].as_vec().into_iter().flatten().filter_map(Yaml::as_str));
+    let listed = listed_url(list(settings, "channels").chain(list(settings, "default_channels")));
     let custom = settings["custom_channels"][CHANNEL].as_str().map(channel_below);
     let urls = [listed, first_of("mirrored_channels"), first_of("custom_multichannels"), custom];
     urls.into_iter().flatten().find(|url| is_address(url))
 }
 
-/// A company's server may call its copy `conda-forge-remote`.
+fn list<'a>(settings: &'a Yaml, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    settings[key].as_vec().into_iter().flatten().filter_map(Yaml::as_str)
+}
+
 fn listed_url<'a>(channels: impl Iterator<Item = &'a str>) -> Option<String> {
-    let is_copy = |url: &&str| url.trim_end_matches('/').rsplit('/').next().is_some_and(|name| name.contains(CHANNEL));
-    channels.filter(|channel| is_address(channel)).find(is_copy).map(str::to_owned)
+    let subdirs = ["/noarch", "/linux-64", "/linux-aarch64"];
+    let urls = channels.filter(|channel| is_address(channel)).map(|url| url.trim_end_matches('/'));
+    let mut urls = urls.map(|url| subdirs.iter().find_map(|subdir| url.strip_suffix(subdir)).unwrap_or(url));
+    urls.find(|url| url.rsplit('/').next().is_some_and(|name| name.contains(CHANNEL))).map(str::to_owned)
 }
 
 fn is_address(channel: &str) -> bool {
@@ -220,7 +237,8 @@ mod tests {
                 "channel_alias: http://other\ncustom_channels:\n  conda-forge: http://site",
                 Some("http://site/conda-forge"),
             ),
-            ("channels: [defaults, 'http://site/cloud/conda-forge/']", Some("http://site/cloud/conda-forge/")),
+            ("channels: [defaults, 'http://site/cloud/conda-forge/']", Some("http://site/cloud/conda-forge")),
+            ("default_channels: ['http://site/conda-forge/linux-64']", Some("http://site/conda-forge")),
             ("mirrored_channels:\n  conda-forge:\n    - http://site/cf", Some("http://site/cf")),
             ("channels: [conda-forge, mine/conda-forge]", None),
             ("channels: ['http://site/conda-forge-remote']", Some("http://site/conda-forge-remote")),

@@ -33,6 +33,7 @@ pub fn absolute_location(place: &str) -> Result<Location> {
 
 /// A relative path starts at the file that names it.
 pub fn location_in(file: &Path, place: &str) -> Result<Location> {
+    Location::refuse_login_without_scheme(place).map_err(|cause| cause.within(file.display()))?;
     let place = if place.contains("://") { place.into() } else { file.with_file_name(place.trim()) };
     Location::parse(&place).map_err(|cause| cause.within(file.display()))
 }

@@ -95,6 +95,7 @@ impl Value for Location {
         if text.to_string_lossy().contains("://") {
             return Self::parse(Path::new(text));
         }
+        Self::refuse_login_without_scheme(&text.to_string_lossy())?;
         PathBuf::read(text, anchor).map(Self::File)
     }
 

@@ -1,7 +1,8 @@
 //! The CUDA builds of each framework release, and how to install each.
 
-use super::requirement::{Framework, Published, Requirement, WITH_WHEELS};
+use super::requirement::{Published, Requirement};
 use crate::model::compat::{self, Capability};
+use crate::model::framework::Framework;
 use crate::model::version::Version;
 use crate::util::table::{self, Row};
 
@@ -66,7 +67,7 @@ pub fn of(requirement: &Requirement) -> Vec<Build> {
 fn correct(builds: &mut Vec<Build>, requirement: &Requirement, published: &Published) {
     let series = published.version.series();
     builds.retain(|build| build.version.series() <= series);
-    let is_only_build = published.builds.len() == 1 && requirement.framework != Framework::Cupy;
+    let is_only_build = published.builds.len() == 1 && !requirement.framework.lists_toolkits();
     for (cuda, cudnn) in &published.builds {
         let mut is_listed = false;
         for build in builds.iter_mut().filter(|build| build.version.series() == series) {
@@ -93,7 +94,7 @@ fn listed(requirement: &Requirement) -> Vec<Build> {
             requirement.versions.pinned().filter(|pinned| !last.starts_with(pinned) || *pinned == last).unwrap_or(last);
         let listed: Vec<Version> = row.get("cuda_builds").split(',').filter_map(Version::leading).collect();
         // CuPy lists toolkits, and has one wheel for all of a major.
-        let one_per_major = requirement.framework == Framework::Cupy && version.major() >= 11;
+        let one_per_major = requirement.framework.lists_toolkits() && version.major() >= 11;
         for cuda in &listed {
             let siblings = || {
                 listed.iter().filter(|other| {
@@ -109,7 +110,7 @@ fn listed(requirement: &Requirement) -> Vec<Build> {
             if one_per_major && siblings().next().is_some() {
                 build.toolkits = siblings().cloned().collect();
             }
-            if requirement.framework != Framework::Cupy {
+            if !requirement.framework.lists_toolkits() {
                 build.cudnn = cudnn_in(row.get("cudnn"), cuda);
             }
             build.is_default = Version::leading(row.get("default_cuda")).as_ref() == Some(cuda);
@@ -129,22 +130,9 @@ fn cudnn_in(cell: &str, cuda: &Version) -> Option<Version> {
 
 impl Build {
     pub fn new(requirement: &Requirement, version: Version, cuda: Version) -> Self {
-        let since = |parts: &[u32]| version >= Version::new(parts);
-        let has = |names: &[&str]| requirement.has_extra(|extra| names.contains(&extra) || extra == WITH_WHEELS);
-        let self_contained = match requirement.framework {
-            Framework::Torch => true,
-            Framework::Jax => since(&[0, 4, 7]) && !requirement.has_extra(|extra| extra.ends_with("local")),
-            Framework::Tensorflow => since(&[2, 14]) && has(&["and-cuda"]),
-            Framework::Onnxruntime => since(&[1, 21]) && has(&["cuda"]),
-            Framework::Cupy => since(&[14]) && has(&["ctk"]),
-            Framework::Paddle => since(&[3]),
-        };
-        let oldest = match requirement.framework {
-            Framework::Jax if since(&[0, 4, 26]) && cuda.major() == 12 => Version::new(&[12, 1]),
-            Framework::Jax | Framework::Tensorflow | Framework::Paddle => cuda.series(),
-            // Another minor is a warning to PyTorch, and documented to work for the others.
-            _ => Version::new(&[cuda.major(), 0]),
-        };
+        let self_contained =
+            requirement.framework.brings_wheels(&version, requirement.extras.iter().map(String::as_str));
+        let oldest = requirement.framework.oldest_toolkit(&version, &cuda);
         let fits = |series: &Version| {
             if cuda.major() >= 11 { series.major() == cuda.major() && *series >= oldest } else { *series == cuda }
         };
@@ -170,71 +158,14 @@ impl Build {
 
     /// A wheel has machine code for a fixed list of GPUs; the others lean on the toolkit beside them.
     pub fn has_code_for(&self, gpu: &Capability) -> bool {
-        match self.framework {
-            Framework::Torch => torch_has_code_for(&self.version, &self.cuda, gpu),
-            _ => self.toolkits.iter().any(|toolkit| gpu.runs_code_from(toolkit)),
+        if self.framework.is_torch() {
+            return torch_has_code_for(&self.version, &self.cuda, gpu);
         }
+        self.toolkits.iter().any(|toolkit| gpu.runs_code_from(toolkit))
     }
 
     pub fn label(&self) -> String {
         format!("{} for CUDA {}", self.version, self.cuda)
-    }
-
-    pub fn pip_command(&self) -> String {
-        let (version, major, packed) =
-            (&self.version, self.cuda.major(), self.cuda.series().to_string().replace('.', ""));
-        let since = |parts: &[u32]| *version >= Version::new(parts);
-        let pin = if version.parts().len() < 3 { format!("=={version}.*") } else { format!("=={version}") };
-        let extra = |name: &str| if self.self_contained { format!("[{name}]") } else { String::new() };
-        let arguments = match self.framework {
-            Framework::Torch if self.is_default => format!("\"torch{pin}\""),
-            Framework::Torch if since(&[2]) => {
-                format!("\"torch{pin}\" --index-url {}", torch_index(&self.cuda))
-            }
-            Framework::Torch => {
-                let exact = format!("torch=={}.{}.{}+cu{packed}", version.major(), version.part(1), version.part(2));
-                match since(&[1, 11]) {
-                    true => format!("{exact} --extra-index-url {}", torch_index(&self.cuda)),
-                    false => format!("{exact} -f https://download.pytorch.org/whl/torch_stable.html"),
-                }
-            }
-            Framework::Tensorflow if since(&[2, 1]) => format!("\"tensorflow{}{pin}\"", extra("and-cuda")),
-            Framework::Tensorflow => format!("\"tensorflow-gpu{pin}\""),
-            Framework::Jax => {
-                let suffix = match (self.self_contained, since(&[0, 4, 7]), since(&[0, 4, 30]), since(&[0, 6])) {
-                    (_, false, ..) => self
-                        .cudnn
-                        .as_ref()
-                        .map(|cudnn| format!("_cudnn{}", cudnn.to_string().replace('.', "")))
-                        .unwrap_or_default(),
-                    (true, _, false, _) => "_pip".into(),
-                    (true, ..) => String::new(),
-                    (false, _, _, hyphen) => if hyphen { "-local" } else { "_local" }.into(),
-                };
-                let links = if since(&[0, 4, 30]) {
-                    ""
-                } else {
-                    " -f https://storage.googleapis.com/jax-releases/jax_cuda_releases.html"
-                };
-                format!("\"jax[cuda{major}{suffix}]{pin}\"{links}")
-            }
-            Framework::Onnxruntime if self.is_default => format!("\"onnxruntime-gpu{}{pin}\"", extra("cuda,cudnn")),
-            Framework::Onnxruntime => format!(
-                "\"onnxruntime-gpu{pin}\" --index-url FEED  # the CUDA {major} feed from onnxruntime.ai/docs/install"
-            ),
-            Framework::Cupy if since(&[11]) && self.cuda >= Version::new(&[11, 2]) => {
-                format!("\"cupy-cuda{major}x{}{pin}\"", extra("ctk"))
-            }
-            Framework::Cupy => format!("\"cupy-cuda{packed}{pin}\""),
-            Framework::Paddle if self.is_default => format!("\"paddlepaddle-gpu{pin}\""),
-            Framework::Paddle => {
-                format!("\"paddlepaddle-gpu{pin}\" -i https://www.paddlepaddle.org.cn/packages/stable/cu{packed}/")
-            }
-        };
-        match &self.listed_instead {
-            Some(listed) => format!("pip install {arguments}  # may not exist; the known wheels are for CUDA {listed}"),
-            None => format!("pip install {arguments}"),
-        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Works backwards from frameworks, driver and GPUs to one toolkit.
 
 use super::builds::{self, Build};
-use super::requirement::{Framework, Requirement};
+use super::requirement::Requirement;
 use super::versions::Versions;
 use crate::model::compat::{self, Capability, Fit, Hardware};
 use crate::model::version::Version;
@@ -63,7 +63,7 @@ fn choose_on(requirements: &[Requirement], wanted: &Versions, hardware: &Hardwar
     // A toolkit that knows the GPUs comes first. Then the first framework's own, unless the driver is behind it.
     // Where another framework rules that one out, the other's own is nearer to both than the newest is.
     let own = builds.first().map(|build| &build.cuda).filter(|cuda| cuda.parts().len() > 1);
-    let is_torchs = builds.first().is_some_and(|build| build.framework == Framework::Torch);
+    let is_torchs = builds.first().is_some_and(|build| build.framework.is_torch());
     let priority = |cuda: &Version| {
         let is_own = Some(cuda) == own;
         let knows_gpus = hardware.gpus.iter().all(|gpu| gpu.compiles_with(cuda));

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::versions::Versions;
 use crate::python::marker;
 use crate::python::packages::normal_name;
+use crate::python::requirement::RequirementLine;
 use crate::util::text;
 
 /// Further extras are ignored, so that no file costs more than its length.
@@ -34,13 +35,13 @@ impl Dependency {
         let line = line.trim().trim_matches(['"', '\'']).to_lowercase().replace("%2b", "+");
         let of_file = of_wheel_name(&line).or_else(|| of_egg_name(&line));
         let (is_file, line) = (of_file.is_some(), of_file.unwrap_or(line));
-        let end_of_name = line.find(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c)).unwrap_or(line.len());
-        let (name, rest) = (normal_name(&line[..end_of_name]), line[end_of_name..].trim_start());
+        let RequirementLine { name, extras, rest, .. } = RequirementLine::split(&line);
+        let name = normal_name(name);
         let is_address = rest.starts_with([':', '+', '/']);
         if !is_plain(&name) || is_address || !marker::may_hold(without_options(marker)) {
             return None;
         }
-        let (extras, rest) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')).unwrap_or(("", rest));
+
         let extras = extras.split(',').take(MAX_EXTRAS).map(normal_name).filter(|extra| is_plain(extra)).collect();
         let written = without_options(rest).replace(['(', ')'], "");
         let source = (is_file || written.starts_with('@')).then(|| DIRECT.into());

@@ -2,7 +2,8 @@
 
 use super::constraint::{Claim, Constraint, FileLine, Priority};
 use super::project_files::merged;
-use super::requirement::{Requirement, WITH_WHEELS};
+use super::requirement::Requirement;
+use crate::model::framework::WITH_WHEELS;
 use crate::python::packages::{self, Package};
 use crate::python::{FoundBy, PythonEnv};
 

@@ -8,6 +8,7 @@ mod installed;
 mod metadata;
 pub mod parts;
 pub mod pinning;
+mod pip_arguments;
 pub mod project_files;
 pub mod requirement;
 mod solve;
@@ -33,6 +34,7 @@ use constraint::{Claim, Constraint, Priority};
 use metadata::Metadata;
 use requirement::Requirement;
 use solve::Solution;
+use std::ffi::OsString;
 use survey::Survey;
 use tree::{Reach, Tree};
 
@@ -90,16 +92,19 @@ impl Answer {
 
 /// The answer for the project in the working directory.
 pub fn for_project(context: &Context, hardware: &Hardware) -> Result<Answer> {
-    answer(context, Survey::of_project(context)?, hardware)
+    for_command(context, &[], hardware)
+}
+
+/// Likewise, for a command whose options may name the project's index.
+pub fn for_command(context: &Context, command: &[OsString], hardware: &Hardware) -> Result<Answer> {
+    answer(context, Survey::of_project(context)?, &command.join(" ".as_ref()).to_string_lossy(), hardware)
 }
 
 /// The answer for typed requirements and named files, and nothing else.
 pub fn for_arguments(context: &Context, typed: &[String], files: &[&Path], hardware: &Hardware) -> Result<Answer> {
     let mut survey = Survey { constraints: typed_constraints(typed)?, ..Survey::default() };
     for file in files {
-        let mut constraints = project_files::read_one(file)?;
-        survey::mark_sources(context.cwd()?, &mut constraints);
-        survey.constraints.extend(constraints);
+        survey.constraints.extend(project_files::read_one(file)?);
     }
     let packages: Vec<String> = survey.constraints[..]
         .iter()
@@ -107,7 +112,7 @@ pub fn for_arguments(context: &Context, typed: &[String], files: &[&Path], hardw
         .filter_map(Constraint::package)
         .map(|it| it.name.clone())
         .collect();
-    let answer = answer(context, survey, hardware)?;
+    let answer = answer(context, survey, "", hardware)?;
     match packages.first() {
         Some(name) if answer.basis == Basis::Guess => Err(brings_no_cuda(name, &answer.survey)),
         _ => Ok(answer),
@@ -141,9 +146,9 @@ pub fn contradiction(survey: &Survey, major: u32) -> Option<Constraint> {
     (verdict.choice.cuda.major() != major && !constraint.framework().is_some_and(has_build)).then_some(constraint)
 }
 
-fn answer(context: &Context, mut survey: Survey, hardware: &Hardware) -> Result<Answer> {
+fn answer(context: &Context, mut survey: Survey, command: &str, hardware: &Hardware) -> Result<Answer> {
     let metadata = Metadata::new(context);
-    survey.follow_packages(&metadata);
+    survey.follow_packages(&metadata, context.cwd()?, command);
     let verdict = solve::solve(&survey.constraints, hardware, &|requirement| metadata.newest(requirement))?;
     let basis = match verdict.taken.first() {
         None => Basis::Guess,

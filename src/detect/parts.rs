@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::Answer;
-use super::requirement::Framework;
 use super::survey::Survey;
 use crate::config::LibraryPath;
 use crate::model::component::Profile;
@@ -56,7 +55,7 @@ impl Answer {
     /// What the sources use, and what an extension of its framework would.
     pub fn parts(&self, python: Option<&PythonEnv>, cuda: &Version) -> BTreeSet<String> {
         let mut parts: Vec<String> = self.survey.usage.keys().cloned().collect();
-        if let Some(torch) = self.choice.builds.iter().find(|build| build.framework == Framework::Torch) {
+        if let Some(torch) = self.choice.builds.iter().find(|build| build.framework.is_torch()) {
             let has_torch = |python: &PythonEnv| {
                 python.found_by != FoundBy::Path
                     && packages::installed(python).iter().any(|package| package.name == "torch")

@@ -5,49 +5,10 @@ use std::fmt;
 
 use super::dependency::{Dependency, MAX_EXTRAS};
 use super::versions::Versions;
+use crate::model::framework::Framework;
 use crate::model::version::Version;
 use crate::python::packages::packed_cuda;
 use crate::util::error::Result;
-
-/// An extra which says that the wheels with NVIDIA's libraries come along, whichever extra brought them.
-pub const WITH_WHEELS: &str = "with-cuda";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Framework {
-    Torch,
-    Tensorflow,
-    Jax,
-    Onnxruntime,
-    Cupy,
-    Paddle,
-}
-
-impl Framework {
-    pub fn of(package: &str) -> Option<Self> {
-        Some(match package {
-            "torch" | "pytorch" | "pytorch-gpu" => Self::Torch,
-            "tensorflow" | "tensorflow-gpu" => Self::Tensorflow,
-            "jax" | "jaxlib" => Self::Jax,
-            "onnxruntime-gpu" => Self::Onnxruntime,
-            "paddlepaddle-gpu" => Self::Paddle,
-            name if name.starts_with("jax-cuda") && name.ends_with("-plugin") => Self::Jax,
-            name if name == "cupy" || name.starts_with("cupy-cuda") => Self::Cupy,
-            _ => return None,
-        })
-    }
-
-    /// As the table has it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Torch => "torch",
-            Self::Tensorflow => "tensorflow",
-            Self::Jax => "jax",
-            Self::Onnxruntime => "onnxruntime-gpu",
-            Self::Cupy => "cupy",
-            Self::Paddle => "paddlepaddle-gpu",
-        }
-    }
-}
 
 #[derive(Debug, Clone)]
 pub struct Requirement {
@@ -103,10 +64,6 @@ impl Requirement {
     pub fn and(&self, other: &Self) -> Option<Self> {
         let extras = self.extras.iter().chain(&other.extras).take(2 * MAX_EXTRAS).cloned().collect();
         Some(Self { versions: self.versions.and(&other.versions)?, extras, ..self.clone() })
-    }
-
-    pub fn has_extra(&self, test: impl Fn(&str) -> bool) -> bool {
-        self.extras.iter().any(|extra| test(extra))
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::builds;
 use super::choice::{self, Choice};
 use super::constraint::{Claim, Constraint, Priority};
-use super::requirement::{Framework, Published, Requirement};
+use super::requirement::{Published, Requirement};
 use super::versions::Versions;
 use crate::model::compat::Hardware;
 use crate::model::version::Version;
@@ -159,16 +159,15 @@ impl PartialSolution {
         Some(next)
     }
 
-    /// Whether only bounds have been taken, so that even a weak constraint tells more.
+    /// True while no framework or exact version has been chosen.
     fn is_open(&self) -> bool {
         self.requirements.is_empty() && self.wanted.pinned().is_none_or(|cuda| cuda.parts().len() == 1)
     }
 
     fn with_toolkits(&self, constraint: &Constraint, versions: &Versions, so_far: &Choice) -> Option<Self> {
         let settles_it = |taken: &Constraint| match taken.framework() {
-            Some(it) if it.framework == Framework::Torch && it.names_series() => true,
-            // Their wheels work with a whole major.
-            Some(it) if matches!(it.framework, Framework::Cupy | Framework::Onnxruntime | Framework::Jax) => false,
+            Some(it) if it.framework.is_torch() && it.names_series() => true,
+            Some(it) if it.framework.serves_whole_major() => false,
             Some(_) => taken.claim.is_exact() && constraint.claim.is_exact() && !is_beside(taken, constraint),
             None => false,
         };

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::constraint::{Constraint, Priority};
 use super::metadata::Metadata;
+use super::project_files::PackageSources;
 use super::tree::{self, Reach, Tree};
 use super::usage::{self, Usage};
 use super::{installed, project_files};
@@ -13,6 +14,7 @@ use crate::util::error::Result;
 use crate::util::{files, text};
 
 const MAX_NOTES: usize = 5;
+const MAX_SOURCE_FILES: usize = 200;
 
 #[derive(Default)]
 pub struct Survey {
@@ -28,6 +30,8 @@ pub struct Survey {
     pub has_sources: bool,
     /// Whether something that could have changed the answer was out of reach.
     pub is_incomplete: bool,
+    /// The files that may name packages' sources, each below its top folder.
+    pub statement_files: Vec<(PathBuf, String)>,
 }
 
 impl Survey {
@@ -93,7 +97,8 @@ impl Survey {
         }
         let statements = project_files::read_all(tree);
         self.constraints = statements.constraints;
-        mark_sources(&tree.top, &mut self.constraints);
+        let files = tree.files.iter().filter(|path| project_files::is_statement(path));
+        self.statement_files = files.take(MAX_SOURCE_FILES).map(|path| (tree.top.clone(), path.clone())).collect();
         for (file, cause) in statements.skipped {
             if !file.contains('/') {
                 self.doubt = Some(format!("{file} cannot be read"));
@@ -103,13 +108,14 @@ impl Survey {
     }
 
     /// Asks the index about the packages that could outrank what is known without it.
-    pub fn follow_packages(&mut self, metadata: &Metadata) {
+    pub fn follow_packages(&mut self, metadata: &Metadata, cwd: &Path, command: &str) {
         let best_exact = self.best_exact_priority();
-        let packages: Vec<&Constraint> =
-            self.constraints.iter().filter(|constraint| could_override(constraint, best_exact)).collect();
-        if packages.is_empty() {
+        if !self.constraints.iter().any(|constraint| could_override(constraint, best_exact)) {
             return;
         }
+        self.mark_sources(cwd, command);
+        let packages: Vec<&Constraint> =
+            self.constraints.iter().filter(|constraint| could_override(constraint, best_exact)).collect();
         let mut followed = metadata.follow(&packages, &self.constraints);
         self.constraints.extend(followed.constraints);
         let best_exact = self.best_exact_priority();
@@ -119,6 +125,16 @@ impl Survey {
             let others = if others > 0 { format!(", nor what {others} more do") } else { String::new() };
             self.notes.push(format!("cannot tell what {package} brings{others}: {cause}"));
             (self.is_incomplete, self.doubt) = (true, Some(format!("{package} may bring a framework")));
+        }
+    }
+
+    /// uv takes its settings from any folder above.
+    fn mark_sources(&mut self, cwd: &Path, command: &str) {
+        let mut sources = PackageSources::default();
+        sources.take_command(command);
+        self.statement_files.iter().for_each(|(top, path)| sources.take_file(top, path));
+        for sources in cwd.ancestors().map(PackageSources::of_folder).chain([sources]) {
+            sources.mark(self.constraints.iter_mut().filter(|constraint| !constraint.place.file.is_empty()));
         }
     }
 
@@ -141,17 +157,6 @@ impl Survey {
 fn could_override(constraint: &Constraint, priority: Priority) -> bool {
     let is_typed = constraint.place.file.is_empty();
     constraint.package().is_some() && (is_typed || constraint.priority < priority)
-}
-
-/// Applies the indexes that are set in `folder`, and in the folders above it within its clone.
-pub fn mark_sources(folder: &Path, constraints: &mut [Constraint]) {
-    if !constraints.iter().any(|constraint| constraint.package().is_some()) {
-        return;
-    }
-    let top = tree::clone_around(folder).unwrap_or(folder);
-    for folder in folder.ancestors().take_while(|folder| folder.starts_with(top)) {
-        project_files::PackageSources::of_folder(folder).mark(constraints);
-    }
 }
 
 fn is_informative(constraint: &Constraint) -> bool {

@@ -5,9 +5,9 @@ use std::ffi::OsString;
 
 use super::constraint::FileLine;
 use super::project_files::cargo;
-use super::requirement::Framework;
 use super::tree::{Role, Tree, file_name};
 use crate::model::component::{self, Profile};
+use crate::model::framework::Framework;
 use crate::model::library::Library;
 use crate::model::platform::Platform;
 use crate::model::providers;

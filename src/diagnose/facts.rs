@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use super::build_tools::{self, Pick, Tool};
 use super::host::HostCompiler;
 use super::inventory::Contents;
-use super::remedies::Stock;
+use super::stock::Stock;
 use crate::config::{ForwardCompat, keys};
 use crate::detect::project_files::cargo;
-use crate::environment::forward_compat::{self, Compat};
+use crate::environment::forward_compat::Compat;
 use crate::environment::library_path::Verdict;
 use crate::environment::{Environment, Purpose, host_compiler};
 use crate::host::driver::{self, Driver, Host};
 use crate::host::loader::{Found, Loader};
 use crate::host::toolkit_version;
-use crate::model::compat::{self, DriverLevel, Fit};
+use crate::model::compat::{self, DriverLevel};
 use crate::model::library::is_cuda_soname;
 use crate::model::version::Version;
 use crate::python::PythonEnv;
@@ -110,10 +110,6 @@ impl<'a> Facts<'a> {
         on_path.or_else(|| self.selected().map(|toolkit| (&*toolkit.root, &toolkit.version)))
     }
 
-    pub fn install_command(&self) -> String {
-        self.selection.as_ref().map_or("cudaup install".into(), |selection| selection.asked.install_command())
-    }
-
     /// The driver's level, with the forward-compatibility package that its programs get.
     pub fn effective_level(&self) -> DriverLevel {
         let on_path = self.loader.find("libcuda.so.1", &[]).and_then(|found| found.path.parent().map(Path::to_owned));
@@ -125,42 +121,6 @@ impl<'a> Facts<'a> {
         let lifted =
             Compat::all(self.context).into_iter().find(serves).filter(|_| !is_off).map(|package| package.support.cuda);
         DriverLevel { reported_cuda: lifted.or(self.driver.level.reported_cuda.clone()), ..self.driver.level.clone() }
-    }
-
-    /// The command after which a forward-compatibility package runs this CUDA, if one would.
-    pub fn forward_compat_for(&self, cuda: &Version) -> Option<String> {
-        let reach = forward_compat::reach(self.context, &self.driver).ok()??;
-        // Records go by what the files say of a machine.
-        let by_files = Driver::from_files(self.vars);
-        let node = by_files.node().filter(|_| self.driver.host != Host::Described).or(self.driver.node())?;
-        if forward_compat::record_of(self.context, node).is_some_and(|record| record.was_out_of_reach) {
-            return None;
-        }
-        let get = match self.selected() {
-            Some(_) => self.install_command(),
-            None => self.pin(cuda, " --profile minimal"),
-        };
-        let flags = self.describing_flags_for(cuda);
-        let is_ready = |package: &Compat| {
-            package.refusal(node, cuda, forward_compat::record_of(self.context, node).as_ref()).is_none()
-        };
-        match self.effective_level().fit(cuda) {
-            Fit::TooOld if self.selected().is_some() && Compat::all(self.context).iter().any(is_ready) => {
-                Some(format!("{APPLY}  # puts the forward-compatibility package, which is installed, in front"))
-            }
-            Fit::TooOld if reach.major() >= cuda.major() => {
-                Some(format!("{get}{flags} && {APPLY}  # adds NVIDIA's forward-compatibility package, without root"))
-            }
-            Fit::TooOld | Fit::MinorAhead | Fit::Full => None,
-        }
-    }
-
-    /// The flags that make a command fetch the forward-compatibility package for a described machine.
-    pub fn describing_flags_for(&self, cuda: &Version) -> String {
-        let is_needed = self.driver.host == Host::Described && self.driver.level.fit(cuda) == Fit::TooOld;
-        let Some(node) = self.driver.node().filter(|_| is_needed) else { return String::new() };
-        let gpus: Vec<&str> = node.gpus.iter().map(|gpu| &*gpu.name).collect();
-        format!(" --driver {} --gpu {}", node.driver, text::typed(gpus.join(",")))
     }
 
     /// The forward-compatibility `libcuda` that programs get here.
@@ -237,26 +197,6 @@ impl<'a> Facts<'a> {
         let version = in_name.or_else(|| Version::leading(&self.owner(&real)?.version)).or_else(in_header)?;
         Some((found, version))
     }
-
-    /// The command that takes one entry out of a list variable.
-    pub fn without_entry(&self, variable: &str, entry: &Path) -> String {
-        let rest: Vec<PathBuf> = self
-            .vars
-            .list(variable)
-            .into_iter()
-            .filter(|other| other != entry && !other.as_os_str().is_empty())
-            .collect();
-        if rest.is_empty() {
-            format!("unset {variable}")
-        } else {
-            format!("export {variable}={}", text::typed(crate::util::vars::join_list(&rest)))
-        }
-    }
-
-    /// The command that puts a folder at the front of a list variable.
-    pub fn with_entry(variable: &str, folder: &Path) -> String {
-        format!("export {variable}={}\"${{{variable}:+:${variable}}}\"", text::typed(folder))
-    }
 }
 
 /// Where a framework looks for a library first.
@@ -265,9 +205,6 @@ pub enum LooksFirst {
     InWheels,
     OnSearchPath,
 }
-
-/// Does for one shell what the hook does for all.
-pub const APPLY: &str = "eval \"$(cudaup env)\"";
 
 /// The loader as it works inside this Python's process.
 pub fn loader_for(vars: &Vars, python: Option<&PythonEnv>) -> Loader {

@@ -1,24 +1,25 @@
 //! Tells causes from their symptoms.
 
 use super::{Finding, Severity};
+use crate::diagnose::Id;
 
 /// What each cause brings about, whichever files are involved.
-const CONSEQUENCES: [(&str, &[&str]); 6] = [
+const CONSEQUENCES: [(Id, &[Id]); 6] = [
     (
-        "nvcc-shadowed",
+        Id::NvccShadowed,
         &[
-            "toolkits-disagree",
-            "host-compiler-too-new",
-            "architecture-unsupported",
-            "glibc-clash",
-            "torch-toolkit-mismatch",
+            Id::ToolkitsDisagree,
+            Id::HostCompilerTooNew,
+            Id::ArchitectureUnsupported,
+            Id::GlibcClash,
+            Id::TorchToolkitMismatch,
         ],
     ),
-    ("device-permission", &["probe-failed", "no-gpu"]),
-    ("shared-store-missing", &["selection-broken"]),
-    ("cpu-only-build", &["torch-extension-abi"]),
-    ("nouveau", &["driver-missing"]),
-    ("driver-not-loaded", &["driver-missing"]),
+    (Id::DevicePermission, &[Id::ProbeFailed, Id::NoGpu]),
+    (Id::SharedStoreMissing, &[Id::SelectionBroken]),
+    (Id::CpuOnlyBuild, &[Id::TorchExtensionAbi]),
+    (Id::Nouveau, &[Id::DriverMissing]),
+    (Id::DriverNotLoaded, &[Id::DriverMissing]),
 ];
 
 impl Finding {
@@ -28,7 +29,7 @@ impl Finding {
     }
 
     fn shares_its_fix_with(&self, other: &Self) -> bool {
-        self.fix == other.fix && !self.fix.starts_with('#') && self.severity != Severity::Note
+        self.fix == other.fix && !self.fix.steps.is_empty() && self.severity != Severity::Note
     }
 }
 

@@ -18,6 +18,7 @@ pub enum Location {
 
 impl Location {
     pub fn parse(typed: &Path) -> Result<Self> {
+        Self::refuse_login_without_scheme(&typed.to_string_lossy())?;
         let Some(text) = typed.to_str().map(str::trim).filter(|text| text.contains("://")) else {
             return Ok(Self::File(files::absolute(typed)));
         };
@@ -32,6 +33,15 @@ impl Location {
             "file" => url.to_file_path().map(Self::File).map_err(|()| invalid(&"it names a host")),
             scheme => Err(invalid(&format_args!("{scheme} is not supported"))),
         }
+    }
+
+    /// As a path, such text would be shown and stored with its password.
+    pub fn refuse_login_without_scheme(text: &str) -> Result<()> {
+        let start = text.split('/').next().unwrap_or_default();
+        if start.contains('@') && start.contains(':') {
+            return Err(error!("the URL has a login, but no scheme").hint("start it with https://"));
+        }
+        Ok(())
     }
 
     /// Appends a relative path. One that ends in `/` names a folder.

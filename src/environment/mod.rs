@@ -311,7 +311,7 @@ impl<'a> Environment<'a> {
                 if host_compiler::current(self.context, &self.users_vars, toolkit, &wish).is_none() =>
             {
                 Err(error!("host-compiler is {wish}, which is not installed")
-                    .run(format!("cudaup install {}", selection.asked.request)))
+                    .install(Some(selection.asked.request.to_string())))
             }
             _ => Ok(()),
         }

@@ -237,3 +237,7 @@ pub fn nearest_target(gpu: &Capability, cuda: &Version) -> Option<Capability> {
     };
     gpus().filter(is_candidate).map(|(other, _)| other).max()
 }
+
+pub fn driver_needed_by(cuda: &Version) -> String {
+    oldest_driver(cuda).map_or("a newer driver".into(), |driver| format!("driver {driver} or newer"))
+}

@@ -196,3 +196,12 @@ pub fn cuda_in_name(file: &str) -> Option<Version> {
 pub fn is_built_for(built_with: &Version, cuda: &Version) -> bool {
     cuda.starts_with(&served_by(built_with)) || cuda.starts_with(built_with)
 }
+
+pub fn is_driver(name: &str) -> bool {
+    name.starts_with("libcuda.") || name.starts_with("libnvidia-")
+}
+
+/// `libcublas` for `libcublas.so.12`.
+pub fn stem(soname: &str) -> &str {
+    soname.split(".so").next().unwrap_or(soname)
+}

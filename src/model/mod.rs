@@ -3,6 +3,7 @@
 pub mod compat;
 pub mod component;
 pub mod forward;
+pub mod framework;
 pub mod gpu;
 pub mod library;
 pub mod origin;

@@ -26,44 +26,83 @@ struct MarkerValues<'a> {
     extra: Option<&'a str>,
 }
 
-fn evaluate(marker: &str, facts: MarkerValues) -> bool {
+fn evaluate(marker: &str, values: MarkerValues) -> bool {
     if marker.len() > MAX_LENGTH {
         return true;
     }
-    let mut marker = marker.to_lowercase();
-    while let Some(close) = marker.find(')') {
-        let Some(open) = marker[..close].rfind('(') else { return true };
-        let holds = without_brackets(&marker[open + 1..close], facts);
-        marker.replace_range(open..=close, &format!(" {holds} "));
+    let marker = marker.to_lowercase();
+    let mut parser = Parser { tokens: tokens(&marker).into_iter().peekable(), values };
+    parser.any().is_none_or(|holds| holds || parser.tokens.next().is_some())
+}
+
+/// Quoted strings, brackets, operators and names.
+fn tokens(mut text: &str) -> Vec<&str> {
+    let (mut tokens, is_operator) = (Vec::new(), |c: char| "<>=!~".contains(c));
+    while let rest = text.trim_start()
+        && let Some(first) = rest.chars().next()
+    {
+        let end = match first {
+            '"' | '\'' => rest[1..].find(first).map(|end| end + 2),
+            '(' | ')' => Some(1),
+            _ if is_operator(first) => rest.find(|c| !is_operator(c)),
+            _ => rest.find(|c: char| c.is_whitespace() || is_operator(c) || "()\"'".contains(c)),
+        };
+        let (token, after) = rest.split_at(end.unwrap_or(rest.len()));
+        tokens.push(token);
+        text = after;
     }
-    without_brackets(&marker, facts)
+    tokens
 }
 
-fn without_brackets(marker: &str, facts: MarkerValues) -> bool {
-    marker
-        .split(" or ")
-        .any(|all| all.split(" and ").all(|test| comparison(test, facts).unwrap_or(test.trim() != "false")))
+/// Its methods give `None` for a marker that is malformed.
+struct Parser<'a> {
+    tokens: std::iter::Peekable<std::vec::IntoIter<&'a str>>,
+    values: MarkerValues<'a>,
 }
 
-fn comparison(test: &str, facts: MarkerValues) -> Option<bool> {
-    let (operator, (left, right)) = ["==", "!=", " not in ", " in "]
-        .into_iter()
-        .find_map(|operator| Some((operator, test.split_once(operator)?)))?;
-    let (left, right) = (value(left, facts)?, value(right, facts)?);
-    Some(match operator {
-        "==" => left.replace('_', "-") == right.replace('_', "-"),
-        "!=" => left != right,
-        " in " => right.contains(left),
-        _ => !right.contains(left),
-    })
+impl Parser<'_> {
+    fn any(&mut self) -> Option<bool> {
+        let mut holds = self.all()?;
+        while self.tokens.next_if_eq(&"or").is_some() {
+            holds |= self.all()?;
+        }
+        Some(holds)
+    }
+
+    fn all(&mut self) -> Option<bool> {
+        let mut holds = self.comparison()?;
+        while self.tokens.next_if_eq(&"and").is_some() {
+            holds &= self.comparison()?;
+        }
+        Some(holds)
+    }
+
+    fn comparison(&mut self) -> Option<bool> {
+        if self.tokens.next_if_eq(&"(").is_some() {
+            let holds = self.any()?;
+            return self.tokens.next_if_eq(&")").and(Some(holds));
+        }
+        let (left, operator) = (value(self.tokens.next()?, self.values), self.tokens.next()?);
+        if operator == "not" {
+            self.tokens.next_if_eq(&"in")?;
+        }
+        let Some((left, right)) = left.zip(value(self.tokens.next()?, self.values)) else { return Some(true) };
+        Some(match operator {
+            "==" => left.replace('_', "-") == right.replace('_', "-"),
+            "!=" => left != right,
+            "in" => right.contains(left),
+            "not" => !right.contains(left),
+            _ => true,
+        })
+    }
 }
 
-fn value<'a>(word: &'a str, facts: MarkerValues<'a>) -> Option<&'a str> {
+fn value<'a>(word: &'a str, values: MarkerValues<'a>) -> Option<&'a str> {
     match word.trim() {
         "sys_platform" | "platform_system" => Some("linux"),
         "os_name" => Some("posix"),
-        "platform_machine" => Some(facts.cpu),
-        "extra" => facts.extra,
+        "platform_machine" => Some(values.cpu),
+        "extra" => values.extra,
         quoted => quoted.strip_prefix(['"', '\''])?.strip_suffix(['"', '\'']),
     }
 }

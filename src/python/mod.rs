@@ -5,6 +5,7 @@ pub mod inactive_venv;
 pub mod lending;
 pub mod marker;
 pub mod packages;
+pub mod requirement;
 pub mod tracked;
 pub mod wheels;
 
@@ -93,14 +94,14 @@ impl PythonEnv {
 }
 
 /// A virtualenv's `pyvenv.cfg`.
-struct VenvConfig(String);
+pub struct VenvConfig(String);
 
 impl VenvConfig {
-    fn read(prefix: &Path) -> Option<Self> {
+    pub fn read(prefix: &Path) -> Option<Self> {
         text::read(&prefix.join("pyvenv.cfg"), 64_000).ok()?.map(Self)
     }
 
-    fn get(&self, key: &str) -> Option<&str> {
+    pub fn get(&self, key: &str) -> Option<&str> {
         let mut pairs = self.0.lines().filter_map(|line| line.split_once('='));
         pairs.find(|(name, _)| name.trim().eq_ignore_ascii_case(key)).map(|(_, value)| value.trim())
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::model::origin;
 use crate::model::version::Version;
 use crate::python::PythonEnv;
+use crate::python::requirement::RequirementLine;
 use crate::util::{files, text};
 
 pub const TENSORFLOW_BUILD: &str = "tensorflow/python/platform/build_info.py";
@@ -29,14 +30,8 @@ pub struct Dependency {
 
 impl Dependency {
     fn parse(line: &str) -> Self {
-        let (wanted, marker) = line.split_once(';').unwrap_or((line, ""));
-        let name = wanted.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).next().unwrap_or(wanted);
-        let versions = wanted.find(['<', '>', '=', '~', '!']).map_or("", |start| &wanted[start..]);
-        Self {
-            name: normal_name(name),
-            versions: versions.replace(['(', ')', ' '], ""),
-            is_extra: marker.contains("extra"),
-        }
+        let line = RequirementLine::split(line);
+        Self { name: normal_name(line.name), versions: line.specifiers(), is_extra: line.marker.contains("extra") }
     }
 }
 
@@ -78,6 +73,11 @@ impl Package {
             Some((self.site.join(fields.next()?), fields.next()?.to_owned()))
         };
         read(&self.info.join("RECORD")).unwrap_or_default().lines().filter_map(entry).collect()
+    }
+
+    /// The tool that installed it, such as `pip`, `uv` or `conda`.
+    pub fn installer(&self) -> String {
+        text::read_or_empty(&self.info.join("INSTALLER"), 100).trim().to_owned()
     }
 
     /// As pip takes it: `torch==2.5.1`.

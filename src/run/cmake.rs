@@ -9,6 +9,8 @@ use crate::store::views;
 use crate::util::error::{Error, Result, error};
 use crate::util::{files, text, ui};
 
+const MAX_CACHES_AT_PROMPT: usize = 4;
+
 /// `run_command` is how the user started `run`, up to the `--`.
 pub fn check(command: &[OsString], cwd: &Path, toolkit: &Toolkit, run_command: &str) -> Result<()> {
     let words = words(command);
@@ -34,6 +36,21 @@ pub fn check(command: &[OsString], cwd: &Path, toolkit: &Toolkit, run_command: &
     }
     ui::warning!("{}", cause.one_line());
     Ok(())
+}
+
+/// For `exec`, which looks at no folder unless the command may start CMake.
+pub fn check_if_started(command: &[OsString], cwd: &Path, toolkit: &Toolkit, run_command: &str) -> Result<()> {
+    if !words(command).iter().any(|word| may_start_cmake(word, cwd)) {
+        return Ok(());
+    }
+    check(command, cwd, toolkit, run_command)
+}
+
+/// For the hook. A build that has only C++ takes the headers from the remembered toolkit, and calls no nvcc that would stop.
+pub fn stale_folder(project: &Path, toolkit_root: &Path) -> Option<Cache> {
+    let caches: Vec<Cache> = Cache::near(project).take(MAX_CACHES_AT_PROMPT).filter(Cache::names_toolkit).collect();
+    let are_all_stale = caches.iter().all(|cache| cache.other_toolkit(toolkit_root, views::resolve).is_some());
+    if are_all_stale { caches.into_iter().next() } else { None }
 }
 
 fn refusal(cache: &Cache, line: &str, toolkit: &Toolkit) -> Error {

@@ -1,7 +1,7 @@
 //! Gets a project ready to build: the toolkit with the parts that it uses, and the variables that builds read.
 
 mod architectures;
-mod cmake;
+pub mod cmake;
 mod compiler;
 mod requirements;
 mod wheel_cache;

@@ -35,7 +35,8 @@ impl RunRequirements {
             let survey = if is_locked { Survey::without_sources(context)? } else { Survey::of_project(context)? };
             return Ok(Self::of_survey(asked, survey));
         }
-        let answer = detect::for_project(context, &Environment::of(context).hardware(Driver::at_a_glance)?)?;
+        let answer =
+            detect::for_command(context, job.command, &Environment::of(context).hardware(Driver::at_a_glance)?)?;
         if answer.evidence.is_some() {
             return Self::detected(job, answer);
         }

@@ -158,10 +158,12 @@ impl ToolkitRequest {
 
     /// The command that installs all that is asked for here.
     pub fn install_command(&self) -> String {
-        match self.reason {
-            Reason::Pin(_) => "cudaup install".into(),
-            _ => format!("cudaup install {}", self.request),
-        }
+        self.version_to_name().map_or("cudaup install".into(), |version| format!("cudaup install {version}"))
+    }
+
+    /// What `cudaup install` has to be told. A pin speaks for itself.
+    pub fn version_to_name(&self) -> Option<String> {
+        (!matches!(self.reason, Reason::Pin(_))).then(|| self.request.to_string())
     }
 
     pub fn not_installed(&self, context: &Context) -> Error {
@@ -184,7 +186,7 @@ impl ToolkitRequest {
         }
         match request.nvcc_number_hint() {
             Some(hint) => error.hint(hint),
-            None => error.run(self.install_command()),
+            None => error.install(self.version_to_name()),
         }
     }
 }
@@ -213,13 +215,9 @@ impl Selection {
     pub fn require_libraries(&self) -> Result<()> {
         match (self.libraries.iter().find(|(_, installed)| installed.is_none()), &self.asked.project) {
             (Some((request, _)), Some(project)) => {
-                let version = if self.asked.reason == Reason::Argument {
-                    format!(" {}", self.asked.request)
-                } else {
-                    String::new()
-                };
+                let version = (self.asked.reason == Reason::Argument).then(|| self.asked.request.to_string());
                 Err(error!("{request} is not installed (chosen by {})", project.manifest_path().display())
-                    .run(format!("cudaup install{version}")))
+                    .install(version))
             }
             _ => Ok(()),
         }

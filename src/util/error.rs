@@ -9,8 +9,15 @@ pub struct Error {
     pub kind: Kind,
     pub message: String,
     pub hint: Option<String>,
-    /// The command that the hint proposes, if running it is all there is to do.
-    pub command: Option<String>,
+    /// What the hint proposes, if that is all there is to do.
+    pub remedy: Option<Remedy>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Remedy {
+    /// `cudaup install`, with a version unless the project names it.
+    Install(Option<String>),
+    Command(String),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,7 +43,7 @@ pub enum Kind {
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { kind: Kind::Failure, message: message.into(), hint: None, command: None }
+        Self { kind: Kind::Failure, message: message.into(), hint: None, remedy: None }
     }
 
     pub fn silent(status: u8) -> Self {
@@ -44,14 +51,19 @@ impl Error {
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        (self.hint, self.command) = (Some(hint.into()), None);
+        (self.hint, self.remedy) = (Some(hint.into()), None);
         self
     }
 
     /// Gives the hint to run a command.
     pub fn run(self, command: impl Into<String>) -> Self {
         let command = command.into();
-        Self { hint: Some(format!("run `{command}`")), command: Some(command), ..self }
+        Self { hint: Some(format!("run `{command}`")), remedy: Some(Remedy::Command(command)), ..self }
+    }
+
+    pub fn install(self, request: Option<String>) -> Self {
+        let version = request.as_ref().map(|request| format!(" {request}")).unwrap_or_default();
+        Self { remedy: Some(Remedy::Install(request)), ..self.run(format!("cudaup install{version}")) }
     }
 
     pub fn kind(mut self, kind: Kind) -> Self {

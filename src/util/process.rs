@@ -106,3 +106,13 @@ pub fn cannot_run(program: &OsStr, cause: &std::io::Error) -> Error {
         }
     }
 }
+
+/// The hook's `cudaup` function runs in a subshell when it is put in the background, and `kill $!` reaches only that.
+pub fn end_with_subshell(vars: &mut Vars) {
+    const SHELL_PID: &str = "_CUDAUP_SHELL_PID";
+    let parent = rustix::process::getppid().map(|parent| parent.as_raw_nonzero().to_string());
+    if vars.get(SHELL_PID).is_some() && vars.text(SHELL_PID) != parent {
+        let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::TERM));
+    }
+    vars.unset(SHELL_PID);
+}

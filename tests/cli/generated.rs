@@ -28,14 +28,11 @@ fn assert_part_current(name: &str, part: &str) {
 
 #[test]
 fn the_table_of_error_messages() {
-    let quoted = |words: Vec<&str>, separator| {
-        words.iter().filter(|word| !word.is_empty()).map(|word| format!("`{word}`")).collect::<Vec<_>>().join(separator)
-    };
     let row = |error: KnownError| {
         let statuses = error.statuses().map(|status| status.to_string());
         let messages: Vec<String> =
             error.wordings().map(|words| format!("`{}`", words.replace('`', "'"))).chain(statuses).collect();
-        let causes = quoted(error.causes().collect(), ", ");
+        let causes = error.causes().map(|id| format!("`{id}`")).collect::<Vec<_>>().join(", ");
         format!("| {} | {} | {} | {causes} |\n", messages.join("<br>"), error.meaning(), error.remedy())
     };
     let rows: String = KnownError::all().map(row).collect();

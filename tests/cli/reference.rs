@@ -165,7 +165,7 @@ fn the_catalog_has_every_release_of_the_reference_table() {
 fn no_real_archive_is_taken_for_another_releases() {
     for (version, manifest, _) in manifests("cuda") {
         for release in PLATFORMS.iter().filter_map(|platform| manifest.release(&version, *platform).ok()) {
-            assert_eq!(cudaup::resolve::vetting::misnamed_archive(&release), None, "{version}");
+            assert_eq!(cudaup::resolve::validate_lock::misnamed_archive(&release), None, "{version}");
         }
     }
 }

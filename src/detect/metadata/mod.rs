@@ -8,12 +8,14 @@ use std::sync::Arc;
 
 use super::constraint::{Claim, Constraint, Priority};
 use super::dependency::Dependency;
-use super::requirement::{Framework, Published, Requirement, named_build};
+use super::requirement::{Published, Requirement, named_build};
 use super::versions::Versions;
 use crate::config::keys;
 use crate::config::python_index::Indexes;
 use crate::download::Location;
 use crate::model::compat;
+use crate::model::framework::CudaInMetadata;
+use crate::model::framework::Framework;
 use crate::model::platform::Platform;
 use crate::model::version::Version;
 use crate::python::marker;
@@ -78,10 +80,7 @@ impl<'a> Metadata<'a> {
     /// The release of a framework that pip would take today.
     pub fn newest(&self, requirement: &Requirement) -> Result<Published> {
         let major = requirement.cuda.as_ref().or(compat::all_series().last()).map_or(0, Version::major);
-        let name = match requirement.framework {
-            Framework::Cupy => format!("cupy-cuda{major}x"),
-            other => other.name().to_owned(),
-        };
+        let name = requirement.framework.package_for(major);
         let (index, python_tag) = (self.index()?, self.python_tag.as_deref());
         let wheel = best_wheel(index, &name, &requirement.versions, python_tag)?;
         let lines = index.requirements(&wheel)?;
@@ -225,19 +224,17 @@ fn builds_in(framework: Framework, name: &str, dependencies: &[Dependency]) -> V
     let built_with = |runtime: &Dependency| {
         let lowest = runtime.versions.lowest().or_else(|| named_build(&runtime.name.replace("-cu1", "+cu1")))?;
         // TensorFlow asks for the release that it was built with, or a newer one. The others take a whole major.
-        let is_exact = runtime.versions.pinned().is_some() || framework == Framework::Tensorflow;
+        let is_exact = runtime.versions.pinned().is_some() || framework.cuda_in_metadata() == CudaInMetadata::Lowest;
         Some(if is_exact && lowest.parts().len() > 1 { lowest.series() } else { Version::new(&[lowest.major()]) })
     };
-    let toolkits: BTreeSet<Version> = match framework {
-        Framework::Jax => dependencies
+    let toolkits: BTreeSet<Version> = match framework.cuda_in_metadata() {
+        CudaInMetadata::Plugin => dependencies
             .iter()
             .filter(|it| it.name.ends_with("-plugin"))
             .filter_map(|it| named_build(&it.name))
             .collect(),
-        Framework::Cupy => named_build(name).into_iter().collect(),
-        Framework::Torch | Framework::Tensorflow | Framework::Onnxruntime | Framework::Paddle => {
-            runtime.filter_map(built_with).max().into_iter().collect()
-        }
+        CudaInMetadata::Name => named_build(name).into_iter().collect(),
+        CudaInMetadata::Runtime | CudaInMetadata::Lowest => runtime.filter_map(built_with).max().into_iter().collect(),
     };
     toolkits.into_iter().map(|cuda| (cuda, cudnn.clone())).collect()
 }

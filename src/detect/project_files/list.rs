@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::PackageSources;
 use crate::detect::constraint::{Claim, Constraint, Priority};
-use crate::detect::requirement::{Framework, Requirement, named_build};
+use crate::detect::requirement::{Requirement, named_build};
 use crate::model::version::Version;
 
 /// Past this, a list keeps only what bears on CUDA for sure.
@@ -82,7 +82,7 @@ impl List {
         }
         for constraint in &mut constraints {
             let Claim::Framework(requirement) = &mut constraint.claim else { continue };
-            if requirement.framework == Framework::Torch && requirement.cuda.is_none() {
+            if requirement.framework.is_torch() && requirement.cuda.is_none() {
                 requirement.cuda = self.index.clone().or_else(|| build_beside(requirement, runtime.as_ref()?));
                 requirement.cpu_only |= self.cpu_only && self.index.is_none();
             }

@@ -6,7 +6,8 @@ use super::LIMIT;
 use super::list::{List, merged};
 use super::toml_tree::{Document, TomlValue};
 use crate::detect::constraint::{Claim, Constraint, Priority};
-use crate::detect::requirement::{Framework, WITH_WHEELS, named_build};
+use crate::detect::requirement::named_build;
+use crate::model::framework::WITH_WHEELS;
 use crate::model::version::Version;
 use crate::python::marker;
 use crate::util::error::{Result, error};
@@ -29,7 +30,7 @@ pub fn of_toml(text: &str) -> Result<Vec<Constraint>> {
         let Some(Claim::Framework(mut requirement)) = claim else { continue };
         let index = ["source.registry", "source.url", "index"].map(|path| package.at(path).text()).concat();
         requirement.cuda = requirement.cuda.or(named_build(&index)).or_else(|| runtime_of(package, &versions));
-        if requirement.framework == Framework::Torch && !package.get("dependencies").exists() {
+        if requirement.framework.is_torch() && !package.get("dependencies").exists() {
             requirement.cuda = requirement.cuda.or(only_runtime.clone());
         }
         requirement.cpu_only |= index.contains("/whl/cpu");

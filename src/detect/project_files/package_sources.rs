@@ -9,6 +9,7 @@ use super::toml_tree::{Document, TomlValue};
 use crate::config::pip;
 use crate::detect::constraint::{Claim, Constraint};
 use crate::detect::dependency::DIRECT;
+use crate::detect::tree::{Role, file_name};
 use crate::python::packages::normal_name;
 use crate::util::text;
 
@@ -35,15 +36,55 @@ impl PackageSources {
         if let Ok(document) = Document::parse(&read("uv.toml")) {
             sources.take_uv(document.root());
         }
-        for ((_, key), value) in pip::parse(&read("pip.conf")).unwrap_or_default() {
+        let files = ["pip.conf", ".pip/pip.conf", ".venv/pip.conf", "venv/pip.conf"];
+        for ((_, key), value) in files.iter().flat_map(|name| pip::parse(&read(name))).flatten() {
             sources.take_option(&format!("--{key} {value}"));
         }
         sources
     }
 
+    /// Takes what a file anywhere in the project says, whichever file lists the packages.
+    pub fn take_file(&mut self, top: &Path, path: &str) {
+        let name = file_name(path).to_lowercase();
+        let content = || text::read_or_empty(&top.join(path), if name.ends_with(".lock") { 32 * LIMIT } else { LIMIT });
+        match &*name {
+            "pyproject.toml" | "setup.cfg" | "setup.py" => {
+                content().lines().find_map(assigned_name).into_iter().for_each(|own| self.add_package(own, DIRECT));
+            }
+            "uv.lock" | "poetry.lock" => self.take_lock(&content()),
+            _ if Role::of(path) != Role::Main => {}
+            "requirements.txt" | "requirements.in" if !path.contains('/') => {
+                content().lines().filter(|line| line.starts_with('-')).for_each(|line| self.take_option(line));
+            }
+            _ if name.contains("dockerfile") => {
+                text::joined_lines(&content()).for_each(|(_, line)| self.take_command(&line));
+            }
+            _ => {}
+        }
+    }
+
+    /// A lock is too long to parse for this, and both tools write a package's name before its source.
+    fn take_lock(&mut self, lock: &str) {
+        let mut package = "";
+        for line in lock.lines() {
+            package = assigned_name(line).unwrap_or(package);
+            if line.starts_with("source = {") || line.starts_with("url = ") {
+                self.add_package(package, line.split('"').nth(1).unwrap_or(DIRECT));
+            }
+        }
+    }
+
+    /// Takes a shell command, of which only the calls of pip and uv, and their variables, count.
+    pub fn take_command(&mut self, line: &str) {
+        for command in line.split(['&', ';', '|']) {
+            let start = ["PIP_", "UV_", "pip ", "pip3 ", "uv "].iter().filter_map(|word| command.find(word)).min();
+            start.into_iter().for_each(|start| self.take_option(&command[start..]));
+        }
+    }
+
     /// Takes a line of pip's options.
     pub fn take_option(&mut self, line: &str) {
-        let mut words = line.split([' ', '\t', '=']).filter(|word| !word.is_empty());
+        let mut words = line.split([' ', '\t', '=', '"', '\'']).filter(|word| !word.is_empty());
         while let Some(word) = words.next() {
             let mut value_after = |flag: &str| match word.strip_prefix(flag) {
                 Some("") | None => words.next().unwrap_or_default(),
@@ -51,8 +92,16 @@ impl PackageSources {
             };
             match word {
                 "--no-index" => self.add_index(DIRECT),
-                "--index-url" | "--default-index" => self.add_index(value_after(word)),
-                "--extra-index-url" | "--find-links" | "--index" => self.add_extra_index(value_after(word)),
+                "--index-url" | "--default-index" | "PIP_INDEX_URL" | "UV_INDEX_URL" | "UV_DEFAULT_INDEX" => {
+                    self.add_index(value_after(word))
+                }
+                "--index" | "PIP_EXTRA_INDEX_URL" | "UV_EXTRA_INDEX_URL" | "UV_INDEX" => {
+                    self.add_extra_index(value_after(word))
+                }
+                // pip takes any unique start of an option.
+                _ if word.starts_with("--extra-i") || word.starts_with("--find") => {
+                    self.add_extra_index(value_after(word))
+                }
                 _ if word.starts_with("-i") => self.add_index(value_after("-i")),
                 _ if word.starts_with("-f") => self.add_extra_index(value_after("-f")),
                 _ => {}
@@ -131,7 +180,7 @@ impl PackageSources {
         other.general.iter().for_each(|address| self.add_index(address));
     }
 
-    pub fn mark(&self, constraints: &mut [Constraint]) {
+    pub fn mark<'a>(&self, constraints: impl IntoIterator<Item = &'a mut Constraint>) {
         for constraint in constraints {
             if let Claim::Package(package) = &mut constraint.claim {
                 package.source =
@@ -145,4 +194,10 @@ impl PackageSources {
 fn is_public_index(address: &str) -> bool {
     let host = address.split('/').nth(2).unwrap_or_default();
     host.strip_suffix(".org").is_some_and(|name| name.trim_end_matches(".python") == PUBLIC_INDEX)
+}
+
+/// The value in `name = "value"`.
+fn assigned_name(line: &str) -> Option<&str> {
+    let value = line.trim_start().strip_prefix("name")?.trim_start().strip_prefix('=')?;
+    Some(value.trim_matches([' ', '"', '\'', ',']))
 }

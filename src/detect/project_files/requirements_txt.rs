@@ -65,7 +65,10 @@ impl<'a> Includes<'a> {
         let mut list = List::default();
         for (number, line) in text::joined_lines(text) {
             let line = line.split(" #").next().unwrap_or_default().trim();
-            if let Some(file) = argument_of(line, ["-r", "--requirement"]) {
+            if argument_of(line, ["-r", "--requirement"]).is_some_and(|file| file.contains("://")) {
+                // It is not fetched, and may name an index.
+                list.sources.take_option("--no-index");
+            } else if let Some(file) = argument_of(line, ["-r", "--requirement"]) {
                 let included = self.read(&path.with_file_name(file))?;
                 list.sources.include(&included.sources);
                 list.extend(included.constraints);

@@ -2,8 +2,11 @@
 
 use crate::detect::parts::EXTENSION_COMPONENTS;
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::{Note, Warning};
 use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::{Fix, InstallOptions};
+use crate::diagnose::remedies;
 use crate::environment::Environment;
 use crate::environment::borrowing::{self, Borrowing, Links};
 use crate::model::library::Library;
@@ -14,7 +17,7 @@ use crate::util::text;
 pub fn check(facts: &Facts) -> Vec<Finding> {
     let Ok(selection @ Selection { toolkit: Some(toolkit), .. }) = &facts.selection else { return Vec::new() };
     let store = &facts.context.store;
-    let install = selection.asked.install_command();
+    let install = facts.install(InstallOptions::default());
     let project = selection.asked.project.as_ref().map(|project| &project.folder);
     let mut records: Vec<Record> = store.borrowings().into_iter().map(|(_, record)| record).collect();
     records.retain(|record| {
@@ -30,33 +33,33 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
     findings
 }
 
-fn lender_gone(record: &Record, install: &str) -> Finding {
+fn lender_gone(record: &Record, install: &Fix) -> Finding {
     let components = record.wheels.keys().filter(|part| Library::named(part).is_none());
     let instead = components.cloned().collect::<Vec<_>>().join(" ");
     let or_else = if instead.is_empty() { String::new() } else { format!("; or `cudaup component add {instead}`") };
     Warning
         .finding(
-            "lender-gone",
+            Id::LenderGone,
             format!("builds borrowed {} from a Python environment that is gone", text::summary(record.wheels.keys())),
         )
         .evidence(record.borrower.python.display())
-        .fix(format!("{install}  # once the environment is made again{or_else}"))
+        .fix(install.clone().remark(format!("once the environment is made again{or_else}")))
 }
 
-fn links_wanting(borrowing: &Borrowing, install: &str) -> Option<Finding> {
+fn links_wanting(borrowing: &Borrowing, install: &Fix) -> Option<Finding> {
     let unlinked = text::summary(borrowing.unlinked().map(|lender| &lender.part));
     let finding = match borrowing.links {
         Links::Outdated => Warning.finding(
-            "borrowing-unlinked",
+            Id::BorrowingUnlinked,
             "what builds can borrow from the wheels has changed, so they cannot link any of it",
         ),
         Links::Sound { .. } | Links::Absent if unlinked.is_empty() => return None,
         Links::Sound { .. } | Links::Absent => Note.finding(
-            "borrowing-unlinked",
+            Id::BorrowingUnlinked,
             format!("builds find the headers of {unlinked} in the wheels, but cannot link those yet"),
         ),
     };
-    Some(finding.evidence(borrowing.record.borrower.python.display()).fix(install))
+    Some(finding.evidence(borrowing.record.borrower.python.display()).fix(install.clone()))
 }
 
 fn extension_headers_missing(facts: &Facts, toolkit: &Toolkit, borrowing: &Borrowing) -> Option<Finding> {
@@ -73,6 +76,6 @@ fn extension_headers_missing(facts: &Facts, toolkit: &Toolkit, borrowing: &Borro
         "a PyTorch extension needs the headers of {}, which neither the toolkit nor a wheel has",
         text::join(&missing)
     );
-    let fix = format!("cudaup component add {}", missing.join(" "));
-    Some(Note.finding("extension-headers-missing", message).evidence(torch.info.display()).fix(fix))
+    let fix = remedies::add_components(toolkit, &missing);
+    Some(Note.finding(Id::ExtensionHeadersMissing, message).evidence(torch.info.display()).fix(fix))
 }

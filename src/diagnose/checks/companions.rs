@@ -4,13 +4,14 @@ use std::str::FromStr;
 
 use pep440_rs::VersionSpecifiers;
 
-use crate::detect::requirement::Framework;
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::Warning;
 use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::{Fix, PackageInstall};
 use crate::diagnose::inventory::Contents;
+use crate::model::framework::Framework;
 use crate::python::packages::Dependency;
-use crate::util::text;
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
     let is_native = |contents: &&Contents| contents.links_torch || Framework::of(&contents.package.name).is_some();
@@ -38,15 +39,15 @@ fn clash(facts: &Facts, contents: &Contents) -> Option<Finding> {
             package.name, package.version, other.name, dependency.versions, other.version
         );
         let fix = match family {
-            Some(_) => format!("pip install {}", text::typed(format!("{}{}", other.name, dependency.versions))),
-            None => format!(
-                "pip install --upgrade {} {}  # takes the release that goes with it",
-                text::typed(&package.name),
-                text::typed(other.pinned())
-            ),
+            Some(_) => PackageInstall::replacing(&other.name, format!("{}{}", other.name, dependency.versions)).into(),
+            None => {
+                let arguments = vec![package.name.clone(), other.pinned()];
+                Fix::from(PackageInstall { arguments, upgrade: true, ..PackageInstall::replacing(&package.name, "") })
+                    .remark("takes the release that goes with it")
+            }
         };
         let finding =
-            Warning.finding("package-versions-clash", message).evidence(package.info.join("METADATA").display());
+            Warning.finding(Id::PackageVersionsClash, message).evidence(package.info.join("METADATA").display());
         Some(finding.fix(fix))
     })
 }

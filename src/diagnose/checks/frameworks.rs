@@ -1,21 +1,25 @@
 //! What particular Python packages need, beyond what their ELF files declare.
 
 use std::path::PathBuf;
-use std::process::Command;
+
 use std::time::Duration;
 
-use super::libraries::get_rid_of;
-use super::missing::{User, missing_libraries};
-use crate::detect::requirement::Framework;
 use crate::detect::versions::Versions;
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Note, Warning};
 use crate::diagnose::build_tools::Tool;
 use crate::diagnose::facts::{Facts, LooksFirst};
+use crate::diagnose::faults::missing::add_library;
+use crate::diagnose::faults::missing::{User, missing_libraries};
+use crate::diagnose::fix::Command;
+use crate::diagnose::fix::{Fix, InstallOptions, PackageInstall, Step};
 use crate::host::loader::Rule;
+use crate::model::component::Profile;
+use crate::model::framework::Framework;
 use crate::model::version::Version;
 use crate::python::packages::{Package, TENSORFLOW_BUILD};
-use crate::util::{files, process, text};
+use crate::util::{files, process};
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -38,7 +42,7 @@ fn oldest_cudnn(package: &Package) -> Option<Version> {
 }
 
 fn uses_xla(package: &Package) -> bool {
-    matches!(Framework::of(&package.name), Some(Framework::Jax | Framework::Tensorflow))
+    Framework::of(&package.name).is_some_and(Framework::uses_xla)
 }
 
 /// TensorFlow and JAX open their libraries at run time, and fall back to the CPU without them.
@@ -70,15 +74,15 @@ fn cudnn_floor(facts: &Facts, package: &Package) -> Option<Finding> {
         facts.cudnn(oldest.major(), first).filter(|(_, version)| version.series() < oldest.series())?;
     let fix = match (&found.rule, facts.owner(&found.path)) {
         (Rule::LibraryPath(_), None) if facts.python_copy(files::name(&found.path)).is_some() => {
-            get_rid_of(facts, &found)
+            facts.get_rid_of(&found)
         }
         (_, Some(wheel)) => {
-            format!("pip install {}", text::typed(format!("{}>={oldest},<{}", wheel.name, oldest.major() + 1)))
+            PackageInstall::replacing(&wheel.name, format!("{}>={oldest},<{}", wheel.name, oldest.major() + 1)).into()
         }
-        _ => super::missing::add_library(facts, "cudnn", package.built_with().as_ref()),
+        _ => add_library(facts, "cudnn", package.built_with().as_ref()),
     };
     let message = format!("{} needs cuDNN {} or newer, and gets {version}", package.name, oldest.series());
-    Some(Error.finding("cudnn-too-old", message).evidence(found.path.display()).fix(fix))
+    Some(Error.finding(Id::CudnnTooOld, message).evidence(found.path.display()).fix(fix))
 }
 
 fn libdevice(facts: &Facts, package: &Package, cuda: &Version) -> Option<Finding> {
@@ -94,26 +98,23 @@ fn libdevice(facts: &Facts, package: &Package, cuda: &Version) -> Option<Finding
     if !uses_xla(package) || named.chain(in_site).chain(in_system).chain(by_variable).any(|root| has_it(&root)) {
         return None;
     }
-    let fix = match facts.toolkit().filter(|(root, _)| has_it(root)) {
+    let fix: Fix = match facts.toolkit().filter(|(root, _)| has_it(root)) {
         Some((root, _)) => {
-            format!("export XLA_FLAGS=\"${{XLA_FLAGS:+$XLA_FLAGS }}\"--xla_gpu_cuda_data_dir={}", text::typed(root))
+            Step::AppendFlag("XLA_FLAGS", format!("--xla_gpu_cuda_data_dir={}", root.display()).into()).into()
         }
         // Earlier releases do not look into wheels.
         None if package.name.starts_with("tensorflow")
             && Version::leading(&package.version) < Some(Version::new(&[2, 15])) =>
         {
-            format!(
-                "cudaup install {cuda} --profile minimal && export XLA_FLAGS=\"${{XLA_FLAGS:+$XLA_FLAGS }}--xla_gpu_cuda_data_dir=$(cudaup prefix {cuda})\""
-            )
+            let flag = format!("--xla_gpu_cuda_data_dir=$(cudaup prefix {cuda})");
+            install_minimal(cuda).then(Step::Script(format!("export XLA_FLAGS=\"${{XLA_FLAGS:+$XLA_FLAGS }}{flag}\"")))
         }
-        None => format!(
-            "pip install nvidia-cuda-nvcc{}",
-            if cuda.major() < 13 { format!("-cu{}", cuda.major()) } else { String::new() }
-        ),
+        None if cuda.major() < 13 => PackageInstall::of(format!("nvidia-cuda-nvcc-cu{}", cuda.major())).into(),
+        None => PackageInstall::of("nvidia-cuda-nvcc").into(),
     };
     Some(
         Warning
-            .finding("libdevice-missing", format!("{} will not find libdevice", package.name))
+            .finding(Id::LibdeviceMissing, format!("{} will not find libdevice", package.name))
             .evidence("none of the folders that XLA searches has nvvm/libdevice")
             .fix(fix),
     )
@@ -128,9 +129,9 @@ fn torch_toolkit(facts: &Facts) -> Option<Finding> {
     };
     let (severity, id, outcome) = match (found.major() == built.major(), facts.package("deepspeed")) {
         _ if found == built => return None,
-        (false, Some(_)) => (Error, "deepspeed-toolkit-mismatch", "DeepSpeed will refuse to build its operators"),
-        (false, None) => (Warning, "torch-toolkit-mismatch", "extensions will not build"),
-        (true, _) => (Note, "torch-toolkit-minor", "extensions build with a warning, and a few refuse"),
+        (false, Some(_)) => (Error, Id::DeepspeedToolkitMismatch, "DeepSpeed will refuse to build its operators"),
+        (false, None) => (Warning, Id::TorchToolkitMismatch, "extensions will not build"),
+        (true, _) => (Note, Id::TorchToolkitMinor, "extensions build with a warning, and a few refuse"),
     };
     let message = format!("torch was built with CUDA {built}, and the toolkit is {found}: {outcome}");
     let is_wanted = |cuda: &Version| *cuda == built || severity != Note;
@@ -148,14 +149,14 @@ fn bitsandbytes(facts: &Facts) -> Option<Finding> {
     let by_variable = facts.vars.text("BNB_CUDA_VERSION");
     let wanted = Some(file(by_variable.as_ref().unwrap_or(&by_torch))).filter(|wanted| !wanted.exists())?;
     let fix = if by_variable.is_some() && file(&by_torch).exists() {
-        "unset BNB_CUDA_VERSION"
+        Step::Unset("BNB_CUDA_VERSION")
     } else {
-        "pip install --upgrade bitsandbytes"
+        PackageInstall { upgrade: true, ..PackageInstall::replacing("bitsandbytes", "bitsandbytes") }.into()
     };
     let origin = if by_variable.is_some() { "BNB_CUDA_VERSION" } else { "torch's CUDA version" };
     Some(
         Warning
-            .finding("bitsandbytes-binary-missing", format!("bitsandbytes has no library for {origin}"))
+            .finding(Id::BitsandbytesBinaryMissing, format!("bitsandbytes has no library for {origin}"))
             .evidence(format!("no {}", wanted.display()))
             .fix(fix),
     )
@@ -168,9 +169,9 @@ fn ctranslate2(facts: &Facts) -> Option<Finding> {
     let part = unseen.into_iter().find_map(|part| facts.python_copy(part))?;
     Some(
         Warning
-            .finding("cudnn-not-on-path", "CTranslate2 does not look for cuDNN in the wheel that has it")
+            .finding(Id::CudnnNotOnPath, "CTranslate2 does not look for cuDNN in the wheel that has it")
             .evidence(format!("{} is not on the search path", part.display()))
-            .fix(Facts::with_entry("LD_LIBRARY_PATH", part.parent()?)),
+            .fix(Fix::from(Step::Prepend("LD_LIBRARY_PATH", part.parent()?.to_path_buf()))),
     )
 }
 
@@ -189,17 +190,23 @@ fn triton(facts: &Facts) -> Option<Finding> {
         // Nobody activated this environment, so its programs may be a stranger's.
         None => return None,
     };
-    let output = process::run(Command::new(&ptxas).arg("--version"), Duration::from_millis(300)).ok()?.output;
+    let output =
+        process::run(std::process::Command::new(&ptxas).arg("--version"), Duration::from_millis(300)).ok()?.output;
     let (release, first) = (Version::leading(output.split_once("release ")?.1)?, gpu.toolkits()?.0);
     (release < first).then(|| {
         Error
             .finding(
-                "triton-ptxas-too-old",
+                Id::TritonPtxasTooOld,
                 format!("Triton's ptxas is from CUDA {release}, and {gpu} needs {}", gpu.range()),
             )
             .evidence(ptxas.display())
-            .fix(format!(
-                "cudaup install {first} --profile minimal && export {variable}=\"$(cudaup prefix {first})/bin/ptxas\""
-            ))
+            .fix(
+                install_minimal(&first)
+                    .then(Step::Script(format!("export {variable}=\"$(cudaup prefix {first})/bin/ptxas\""))),
+            )
     })
+}
+
+fn install_minimal(cuda: &Version) -> Fix {
+    Command::Install(Some(cuda.to_string()), InstallOptions::with_profile(Profile::Minimal)).into()
 }

@@ -1,20 +1,15 @@
 //! The checks, by what they look at. `docs/troubleshooting.md` lists their findings.
 
-mod access;
 mod borrowing;
 mod companions;
-pub mod compiling;
+mod compiling;
 mod driver;
 mod frameworks;
-pub mod libraries;
-pub mod library_path;
-pub mod loadable;
-pub mod missing;
-pub mod packages;
-pub mod present;
-pub mod setup;
-mod start;
-mod symbols;
+mod libraries;
+mod library_path;
+mod packages;
+mod present;
+mod setup;
 mod toolkits;
 
 use super::Finding;

@@ -4,13 +4,16 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::detect::builds;
-use crate::detect::requirement::Framework;
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Note, Warning};
 use crate::diagnose::facts::Facts;
+use crate::diagnose::faults::cpu_only::cpu_only;
+use crate::diagnose::fix::{Fix, PackageInstall, Step};
 use crate::diagnose::inventory::Contents;
 use crate::host::fatbin::{self, Code};
 use crate::model::compat::{Capability, Fit};
+use crate::model::framework::Framework;
 use crate::model::version::Version;
 use crate::util::text;
 
@@ -59,10 +62,10 @@ fn overlap(facts: &Facts, pair: [&Contents; 2], mut shared: Vec<PathBuf>) -> Opt
     let kept = &pair.into_iter().max_by_key(merit).filter(|kept| merit(kept).0)?.package;
     let message =
         format!("{} and {} install the same files, and one has overwritten the other", first.name, second.name);
-    let [first, second, kept] = [first.name.clone(), second.name.clone(), kept.pinned()].map(text::typed);
     // Removing one deletes the files of both.
-    let fix = format!("pip uninstall -y {first} {second} && pip install --no-deps {kept}");
-    let finding = Error.finding("wheels-overlap", message).evidence(shared.first()?.display()).fix(fix);
+    let fix = Fix::from(Step::UninstallPackages(vec![first.name.clone(), second.name.clone()]))
+        .then(PackageInstall { no_deps: true, ..PackageInstall::of(kept.pinned()) });
+    let finding = Error.finding(Id::WheelsOverlap, message).evidence(shared.first()?.display()).fix(fix);
     Some(Finding { breaks_files: shared, ..finding })
 }
 
@@ -83,7 +86,7 @@ fn other_major_than_torch(facts: &Facts, contents: &Contents) -> Option<Finding>
     let may_load = facts.python_copy(&runtime).is_some() && facts.effective_level().fit(&built.cuda) != Fit::TooOld;
     let message =
         format!("{} is the wrong build: it is for CUDA {}, and torch is for CUDA {torch}", package.name, built.cuda);
-    let finding = if may_load { Warning } else { Error }.finding("package-wrong-build", message);
+    let finding = if may_load { Warning } else { Error }.finding(Id::PackageWrongBuild, message);
     Some(Finding {
         breaks_files: contents.modules.clone(),
         ..finding.evidence(&built.evidence).fix(facts.fitting_build(package))
@@ -95,14 +98,14 @@ fn ahead_of_driver(facts: &Facts, contents: &Contents) -> Option<Finding> {
     if level.fit(&built.cuda) != Fit::TooOld || has_sibling(facts, contents) {
         return None;
     }
-    let needed = super::driver::needed_by(&built.cuda);
+    let needed = crate::model::compat::driver_needed_by(&built.cuda);
     let message = format!("{} for CUDA {} needs {needed}, and this is {}", package.name, built.cuda, level.label());
     // Only a framework or the toolkit makes cudaup fetch the forward-compatibility package.
     let is_followed =
         package.built_with().is_some() || facts.torch_cuda().is_some_and(|torch| torch.major() == built.cuda.major());
-    let lift = facts.forward_compat_for(&built.cuda).filter(|_| is_followed);
+    let lift = if is_followed { facts.use_forward_compat(&built.cuda) } else { None };
     let rebuild = || facts.fitting_build(facts.package("torch").filter(|_| contents.links_torch).unwrap_or(package));
-    Some(Error.finding("driver-too-old", message).evidence(&built.evidence).fix(lift.unwrap_or_else(rebuild)))
+    Some(Error.finding(Id::DriverTooOld, message).evidence(&built.evidence).fix(lift.unwrap_or_else(rebuild)))
 }
 
 fn lacks_gpu(facts: &Facts, contents: &Contents) -> Option<Finding> {
@@ -121,7 +124,7 @@ fn lacks_gpu(facts: &Facts, contents: &Contents) -> Option<Finding> {
     let release = package.version.split('+').next().unwrap_or_default();
     let message =
         format!("{} {release}{cuda} has no code for {gpu}; another toolkit would change nothing", package.name);
-    Some(severity.finding("framework-lacks-gpu", message).evidence(evidence).fix(facts.fitting_build(package)))
+    Some(severity.finding(Id::FrameworkLacksGpu, message).evidence(evidence).fix(facts.fitting_build(package)))
 }
 
 /// PyTorch's files also hold others' code, for more GPUs than its own.
@@ -149,28 +152,16 @@ fn lacking_by_files(contents: &Contents, gpu: &Capability) -> Option<String> {
 
 fn cpu_only_framework(facts: &Facts, contents: &Contents) -> Option<Finding> {
     let package = &contents.package;
-    let framework = match &*package.name {
-        "onnxruntime" => Framework::Onnxruntime,
-        "tensorflow-cpu" => Framework::Tensorflow,
-        "paddlepaddle" => Framework::Paddle,
-        name => Framework::of(name).filter(|framework| matches!(framework, Framework::Torch | Framework::Jax))?,
-    };
+    let framework = Framework::of_cpu_package(&package.name)?;
     let is_gpu_part =
         |other: &Contents| Framework::of(&other.package.name) == Some(framework) && other.can_use_gpu(&facts.loader);
     let has_gpu_package = facts.package(&format!("{}-gpu", package.name)).is_some();
-    let is_core = match &*package.name {
-        "torch" => true,
-        // Its native code is in jaxlib.
-        "jax" => false,
-        _ => contents.library_files().next().is_some(),
-    };
+    let is_core = framework.is_torch() || contents.library_files().next().is_some();
     if !is_core || has_gpu_package || contents.can_use_gpu(&facts.loader) || facts.inventory.iter().any(is_gpu_part) {
         return None;
     }
-    let extension = facts
-        .inventory
-        .iter()
-        .find(|other| framework == Framework::Torch && other.links_torch && other.built_for.is_some());
+    let extension =
+        facts.inventory.iter().find(|other| framework.is_torch() && other.links_torch && other.built_for.is_some());
     let severity = match extension {
         Some(_) => Error,
         None if facts.driver.gpus.is_empty() => return None,
@@ -180,26 +171,4 @@ fn cpu_only_framework(facts: &Facts, contents: &Contents) -> Option<Finding> {
     };
     let breaks_files = extension.map(|extension| extension.modules.clone()).unwrap_or_default();
     Some(Finding { severity, breaks_files, ..cpu_only(facts, contents, Some(framework)) })
-}
-
-pub fn cpu_only(facts: &Facts, contents: &Contents, framework: Option<Framework>) -> Finding {
-    let package = &contents.package;
-    let fix = match framework {
-        Some(framework) => {
-            let twin = crate::python::packages::Package { name: framework.name().into(), ..package.clone() };
-            let is_replaced = Framework::of(&package.name).is_some();
-            let removal = if is_replaced {
-                String::new()
-            } else {
-                format!("pip uninstall -y {} && ", text::typed(&package.name))
-            };
-            removal + &facts.fitting_build(&twin)
-        }
-        None => facts.build_from_source(package).replacen("# or,", "# with its own switch for CUDA on; or,", 1),
-    };
-    let message = format!("{} {} was built without CUDA, and cannot use the GPU", package.name, package.version);
-    Error
-        .finding("cpu-only-build", message)
-        .evidence(format!("no library of {} has any CUDA", package.info.display()))
-        .fix(fix)
 }

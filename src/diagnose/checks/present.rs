@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::{Note, Warning};
 use crate::diagnose::build_tools::Tool;
-use crate::diagnose::facts::{APPLY, Facts};
-use crate::host::{layout, toolkit_version, toolkits};
+use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::{Fix, InstallOptions, RELOAD_SHELL, Step};
+use crate::host::{layout, toolkit_version};
 use crate::model::version::Version;
 use crate::selection;
 use crate::util::{files, text};
@@ -25,22 +27,11 @@ fn missing_stores(facts: &Facts) -> Vec<Finding> {
     let finding = |root: &PathBuf| {
         let cause = std::fs::read_dir(root).err()?;
         let message = format!("the shared store {} cannot be read, so its toolkits are missing", root.display());
-        let fix = "# mount it on this machine, or correct `shared`; `cudaup config list` shows where that is set";
-        Some(Warning.finding("shared-store-missing", message).evidence(cause).fix(fix))
+        let fix =
+            Fix::advice("mount it on this machine, or correct `shared`; `cudaup config list` shows where that is set");
+        Some(Warning.finding(Id::SharedStoreMissing, message).evidence(cause).fix(fix))
     };
     facts.context.stores().filter(|store| store.shared).filter_map(|store| finding(&store.root)).collect()
-}
-
-/// The toolkits that others have installed, the one that suits this machine best first.
-pub fn foreign_toolkits(facts: &Facts) -> Vec<(PathBuf, Version)> {
-    let roots = toolkits::in_usual_places(facts.vars, &facts.system_root).into_iter().map(|(_, root)| root);
-    let mut found: Vec<(PathBuf, Version)> =
-        roots.filter_map(|root| Some((root.clone(), toolkit_version::at(&root)?))).collect();
-    if found.len() > 1 {
-        let best = facts.best_toolkit(|cuda| found.iter().any(|(_, version)| version.series() == *cuda));
-        found.sort_by_key(|(_, version)| Some(version.series()) != best);
-    }
-    found
 }
 
 fn toolkit_off_path(facts: &Facts) -> Option<Finding> {
@@ -51,13 +42,13 @@ fn toolkit_off_path(facts: &Facts) -> Option<Finding> {
     let own = selection::all(facts.context).into_iter().rfind(|toolkit| facts.accepts(&toolkit.version));
     let (root, cuda, fix) = match own {
         Some(toolkit) => {
-            let fix = format!("{} && {APPLY}", facts.select(&toolkit.name, ""));
+            let fix = facts.select(&toolkit.name, InstallOptions::default()).then(RELOAD_SHELL);
             (toolkit.root, toolkit.version, fix)
         }
         None => {
-            let (root, cuda) = foreign_toolkits(facts).into_iter().next()?;
+            let (root, cuda) = facts.foreign_toolkits().into_iter().next()?;
             let fix = if facts.accepts(&cuda) {
-                Facts::with_entry("PATH", &root.join("bin"))
+                Fix::from(Step::Prepend("PATH", root.join("bin").to_path_buf()))
             } else {
                 facts.change_toolkit(|_| true)
             };
@@ -66,21 +57,21 @@ fn toolkit_off_path(facts: &Facts) -> Option<Finding> {
     };
     let message =
         format!("CUDA {} is installed in {}, but builds look for nvcc on PATH", cuda.series(), root.display());
-    Some(Note.finding("toolkit-not-on-path", message).evidence("no nvcc on PATH, and no pin").fix(fix))
+    Some(Note.finding(Id::ToolkitNotOnPath, message).evidence("no nvcc on PATH, and no pin").fix(fix))
 }
 
 /// A distribution's old nvcc often stands in front of the toolkit that the user has installed since.
 fn better_toolkit(facts: &Facts) -> Option<Finding> {
     let (root, cuda) = facts.toolkit().filter(|_| facts.selected().is_none())?;
     let (better, newer) =
-        foreign_toolkits(facts).into_iter().find(|(_, other)| other.major() > cuda.major() && facts.accepts(other))?;
+        facts.foreign_toolkits().into_iter().find(|(_, other)| other.major() > cuda.major() && facts.accepts(other))?;
     let message =
         format!("nvcc on PATH is CUDA {}, although CUDA {} is in {}", cuda.series(), newer.series(), better.display());
-    Some(
-        Note.finding("better-toolkit-present", message)
-            .evidence(root.display())
-            .fix(facts.link_and_use(&better, &newer, "")),
-    )
+    Some(Note.finding(Id::BetterToolkitPresent, message).evidence(root.display()).fix(facts.link_and_use(
+        &better,
+        &newer,
+        InstallOptions::default(),
+    )))
 }
 
 /// Activation is what points CuPy, Numba and the compilers at the environment's own CUDA.
@@ -102,11 +93,11 @@ fn conda_without_activation(facts: &Facts) -> Option<Finding> {
     Some(
         severity
             .finding(
-                "conda-not-activated",
+                Id::CondaNotActivated,
                 format!("Python runs from a conda environment that is not activated, so {outcome}"),
             )
             .evidence(format!("CONDA_PREFIX does not name the environment of {}", header.display()))
-            .fix(format!("conda activate {}", text::typed(conda))),
+            .fix(Fix::system(format!("conda activate {}", text::typed(conda)))),
     )
 }
 
@@ -122,11 +113,9 @@ fn crate_limit(facts: &Facts) -> Option<Finding> {
         cuda.series()
     );
     let fix = match facts.best_toolkit(|_| true) {
-        Some(older) => format!("{}  # or take a newer cudarc", facts.switch_to(&older, "")),
-        None => {
-            "cargo update cudarc  # no older toolkit suits this machine; raise its version in Cargo.toml if need be"
-                .into()
-        }
+        Some(older) => facts.switch_to(&older, &[]).remark("or take a newer cudarc"),
+        None => Fix::system("cargo update cudarc")
+            .remark("no older toolkit suits this machine; raise its version in Cargo.toml if need be"),
     };
-    Some(Warning.finding("crate-limits-toolkit", message).evidence(&limit.place).fix(fix))
+    Some(Warning.finding(Id::CrateLimitsToolkit, message).evidence(&limit.place).fix(fix))
 }

@@ -1,8 +1,10 @@
 //! cudaup's own state.
 
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Note, Warning};
 use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::{Command, Fix, Step};
 use crate::environment::Environment;
 use crate::util::{files, text};
 
@@ -14,27 +16,30 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
         .map_err(Clone::clone)
         .and_then(|selection| Environment::of(facts.context).require_complete(selection))
     {
-        findings.push(from_error("selection-broken", &cause));
+        findings.push(Finding::of_error(Id::SelectionBroken, &cause));
     }
     if let Ok(selection) = &facts.selection {
         let missing = selection.missing_components();
         if !missing.is_empty() {
             let message = format!("this project asks for {}, which the toolkit lacks", text::summary(missing));
-            findings.push(Warning.finding("components-missing", message).evidence("cudaup.toml").fix("cudaup install"));
+            findings
+                .push(Warning.finding(Id::ComponentsMissing, message).evidence("cudaup.toml").fix(Step::install(None)));
         }
         if let Some(program) = selection.toolkit.as_ref().and_then(|toolkit| toolkit.installed.as_ref()?.lost_program())
         {
-            let finding = Error.finding("toolkit-damaged", "a program of the toolkit's compiler is missing");
-            findings.push(finding.evidence(program.display()).fix("cudaup verify --repair"));
+            let finding = Error.finding(Id::ToolkitDamaged, "a program of the toolkit's compiler is missing");
+            findings.push(finding.evidence(program.display()).fix(Command::Repair));
         }
     }
     if let Some(toolkit) = facts.selected().filter(|toolkit| crate::store::preflight::is_noexec(&toolkit.root)) {
-        let finding = Error
-            .finding("store-noexec", "the toolkit is on a file system that is mounted noexec, so its tools cannot run");
+        let finding = Error.finding(
+            Id::StoreNoexec,
+            "the toolkit is on a file system that is mounted noexec, so its tools cannot run",
+        );
         findings.push(
             finding
                 .evidence(toolkit.root.display())
-                .fix("# move the store to another disk, and name it with `cudaup config set home FOLDER`"),
+                .fix(Fix::advice("move the store to another disk, and name it with `cudaup config set home FOLDER`")),
         );
     }
     let shims = files::children(&facts.context.store.shims());
@@ -42,9 +47,9 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
         let target = dead.read_link().unwrap_or_default();
         findings.push(
             Warning
-                .finding("shims-dead", "the shims point to a cudaup that is gone")
+                .finding(Id::ShimsDead, "the shims point to a cudaup that is gone")
                 .evidence(format!("{} -> {}", dead.display(), target.display()))
-                .fix("cudaup setup"),
+                .fix(Command::Setup),
         );
     }
     for site in
@@ -55,18 +60,11 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
         {
             let message = format!("{} cannot be read, so its packages are not checked", site.display());
             findings.push(
-                Note.finding("unreadable", message).evidence(cause).fix(format!("chmod u+rx {}", text::typed(&site))),
+                Note.finding(Id::Unreadable, message)
+                    .evidence(cause)
+                    .fix(Fix::system(format!("chmod u+rx {}", text::typed(&site)))),
             );
         }
     }
     findings
-}
-
-/// A hint that is no plain command becomes a comment.
-pub fn from_error(id: &'static str, cause: &crate::util::error::Error) -> Finding {
-    let as_comment = || format!("# {}", cause.hint.as_deref().unwrap_or_default().replace('\n', " "));
-    Error
-        .finding(id, &cause.message)
-        .evidence("`cudaup show` fails in the same way")
-        .fix(cause.command.clone().unwrap_or_else(as_comment))
 }

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Note, Warning};
 use crate::diagnose::build_tools::{Pick, Tool, first_nvcc};
-use crate::diagnose::facts::{APPLY, Facts};
+use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::{Command, Fix, InstallOptions, RELOAD_SHELL, Step};
 use crate::host::cmake_cache::Cache;
 use crate::host::toolkit_version;
 use crate::python::packages;
@@ -16,20 +18,20 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
     [variables, shadowing, disagreement, symlink, lib64, cmake_caches].iter().flat_map(|check| check(facts)).collect()
 }
 
-/// The command that points every variable at the toolkit that `nvcc` runs.
-fn align(facts: &Facts, variable: &str) -> String {
+/// Points every variable at the toolkit that `nvcc` runs.
+fn align(facts: &Facts, variable: &'static str) -> Step {
     match (facts.selected(), facts.pick(Tool::Nvcc)) {
-        (Some(_), _) => APPLY.into(),
+        (Some(_), _) => RELOAD_SHELL,
         (_, Some(nvcc)) if matches!(variable, "CUDACXX" | "NVCC") => {
-            format!("export {variable}={}", text::typed(nvcc.root.join("bin/nvcc")))
+            Step::Set(variable, nvcc.root.join("bin/nvcc").into())
         }
-        (_, Some(nvcc)) => format!("export {variable}={}", text::typed(&nvcc.root)),
-        _ => format!("unset {variable}"),
+        (_, Some(nvcc)) => Step::Set(variable, nvcc.root.clone().into()),
+        _ => Step::Unset(variable),
     }
 }
 
 fn variables(facts: &Facts) -> Vec<Finding> {
-    let check = |name: &str| {
+    let check = |name: &'static str| {
         let value = facts.vars.path(name).filter(|root| !root.join("bin/nvcc").exists())?;
         let (severity, fault) = if value.as_os_str().as_encoded_bytes().contains(&b':') {
             (Error, "is a list, but must be one folder")
@@ -43,7 +45,7 @@ fn variables(facts: &Facts) -> Vec<Finding> {
         };
         Some(
             severity
-                .finding("cuda-home-invalid", format!("{name} {fault}"))
+                .finding(Id::CudaHomeInvalid, format!("{name} {fault}"))
                 .evidence(format!("{name}={}", value.display()))
                 .fix(align(facts, name)),
         )
@@ -58,19 +60,19 @@ fn shadowing(facts: &Facts) -> Vec<Finding> {
         (Some(selected), Some(nvcc)) if !files::same_file(&selected.root, &nvcc.root) => findings.push(
             Warning
                 .finding(
-                    "nvcc-shadowed",
+                    Id::NvccShadowed,
                     format!("CUDA {} is selected, but `nvcc` runs the one in {}", selected.name, nvcc.root.display()),
                 )
                 .evidence(format!("on PATH, in order: {}", every()))
-                .fix(APPLY),
+                .fix(RELOAD_SHELL),
         ),
         (Some(selected), None) => findings.push(
             Note.finding(
-                "not-active",
+                Id::NotActive,
                 format!("CUDA {} is selected, but this shell has neither the hook nor the shims", selected.name),
             )
             .evidence("no nvcc on PATH")
-            .fix(format!("cudaup setup && {APPLY}")),
+            .fix(Fix::from(Command::Setup).then(RELOAD_SHELL)),
         ),
         _ => {}
     }
@@ -89,7 +91,7 @@ fn shadowing(facts: &Facts) -> Vec<Finding> {
             findings.push(
                 Warning
                     .finding(
-                        "conda-nvcc-mismatch",
+                        Id::CondaNvccMismatch,
                         format!(
                             "the conda environment is for CUDA {}, but its nvcc is {}",
                             pinned.series(),
@@ -97,7 +99,7 @@ fn shadowing(facts: &Facts) -> Vec<Finding> {
                         ),
                     )
                     .evidence(conda.join("conda-meta").display())
-                    .fix(facts.switch_to(&pinned.series(), "")),
+                    .fix(facts.switch_to(&pinned.series(), &[])),
             );
         }
     }
@@ -114,14 +116,14 @@ fn other_pick(facts: &Facts, pick: &Pick) -> Option<Finding> {
     if !pick.root.join("bin/nvcc").exists() {
         let message = "with the shims alone, PyTorch and the cc crate do not find the toolkit";
         return (pick.is_by_path() && facts.selected().is_some())
-            .then(|| Note.finding("shims-only", message).fix(APPLY));
+            .then(|| Note.finding(Id::ShimsOnly, message).fix(RELOAD_SHELL));
     }
     if let Some(variable) = pick.variable() {
         let message = format!("{variable} names another toolkit than the nvcc on PATH");
-        return Some(Warning.finding("toolkits-disagree", message).fix(align(facts, variable)));
+        return Some(Warning.finding(Id::ToolkitsDisagree, message).fix(align(facts, variable)));
     }
     let message = "CMake takes the nvcc beside the C++ compiler, not the one on PATH";
-    (pick.tool == Tool::CMake).then(|| Warning.finding("cmake-other-nvcc", message).fix(align(facts, "CUDACXX")))
+    (pick.tool == Tool::CMake).then(|| Warning.finding(Id::CmakeOtherNvcc, message).fix(align(facts, "CUDACXX")))
 }
 
 fn symlink(facts: &Facts) -> Vec<Finding> {
@@ -132,9 +134,9 @@ fn symlink(facts: &Facts) -> Vec<Finding> {
         real.filter(|real| real.with_file_name("nvcc.profile").exists() && !real.with_file_name("nvcc.real").exists());
     let finding = |(link, real): (PathBuf, PathBuf)| {
         Error
-            .finding("nvcc-symlink", "nvcc is called through a symbolic link, and will not find its headers")
+            .finding(Id::NvccSymlink, "nvcc is called through a symbolic link, and will not find its headers")
             .evidence(format!("{} -> {}", link.display(), real.display()))
-            .fix(Facts::with_entry("PATH", real.parent().unwrap_or(&real)))
+            .fix(Fix::from(Step::Prepend("PATH", real.parent().unwrap_or(&real).to_path_buf())))
     };
     link.zip(real).map(finding).into_iter().collect()
 }
@@ -145,11 +147,15 @@ fn lib64(facts: &Facts) -> Vec<Finding> {
         // conda's own compilers are told about its `lib`, so only other builds suffer.
         let severity =
             if home.join("lib/libcudart.so").exists() && crate::python::is_conda(home) { Note } else { Warning };
-        let version = toolkit_version::at(home).map_or("VERSION".into(), |version| version.series().to_string());
+        let options = InstallOptions::default();
+        let pin = match toolkit_version::at(home).map(|version| version.series()) {
+            Some(series) => Fix::from(Step::install(Some(series.to_string()))).then(facts.pin(series, options)),
+            None => facts.pin_detected(options),
+        };
         severity
-            .finding("toolkit-lacks-lib64", "CUDA_HOME has no lib64/libcudart.so, which many builds link with")
+            .finding(Id::ToolkitLacksLib64, "CUDA_HOME has no lib64/libcudart.so, which many builds link with")
             .evidence(format!("CUDA_HOME={}", home.display()))
-            .fix(format!("cudaup install {version} && {} && {APPLY}", facts.pin(&version, "")))
+            .fix(pin.then(RELOAD_SHELL))
     };
     home.filter(|home| !home.join("lib64/libcudart.so").exists()).map(finding).into_iter().collect()
 }
@@ -161,9 +167,9 @@ fn cmake_caches(facts: &Facts) -> Vec<Finding> {
         let summary = format!("the CMake build in {} remembers another toolkit", cache.folder.display());
         Some(
             Warning
-                .finding("cmake-stale-cache", summary)
+                .finding(Id::CmakeStaleCache, summary)
                 .evidence(format!("{line}, but the active toolkit is {}", root.display()))
-                .fix(format!("{}  # then configure again", cache.removal())),
+                .fix(Fix::system(cache.removal()).remark("then configure again")),
         )
     };
     Cache::near(cwd).filter_map(stale).collect()

@@ -3,11 +3,14 @@
 use std::path::Path;
 
 use super::LogMatch;
+use super::patterns::versions;
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Warning};
-use crate::diagnose::checks::compiling::{self, Asker};
-use crate::diagnose::checks::{loadable, missing, packages};
-use crate::diagnose::facts::{APPLY, Facts};
+use crate::diagnose::facts::Facts;
+use crate::diagnose::faults::architecture::{self, Asker};
+use crate::diagnose::faults::{cpu_only, loadable, missing};
+use crate::diagnose::fix::{Command, Fix, InstallOptions, PackageInstall, RELOAD_SHELL};
 use crate::host::loader::{Found, Rule};
 use crate::model::compat::{self, Capability};
 use crate::model::version::Version;
@@ -17,42 +20,12 @@ use crate::python::packages::normal_name;
 pub const CHECKS: [fn(&Facts, &LogMatch) -> Option<Finding>; 8] =
     [torch_cuda, architecture, cudnn, old_runtime, cpu_only, no_toolkit, python_headers, companion];
 
-/// How CMake and nvcc refuse a C++ standard, each with the first CUDA that has it.
-pub const STANDARDS: [(&str, u32); 4] = [
-    ("dialect \"CUDA17\"", 11),
-    ("dialect \"CUDA20\"", 12),
-    ("'c++17' is not defined", 11),
-    ("'c++20' is not defined", 12),
-];
-
-pub const FLOOR_WORDS: [&str; 9] =
-    [" and above", " or above", " or higher", " or newer", " or later", " or greater", "at least ", ">=", "minimum "];
-
-fn versions(text: &str) -> impl DoubleEndedIterator<Item = Version> {
-    text.split(|c: char| !c.is_ascii_digit() && c != '.').filter_map(|word| Version::parse(word.trim_end_matches('.')))
-}
-
-/// The oldest CUDA that a line asks for with `words`.
-pub fn floor_in(line: &str, words: &str) -> Option<Version> {
-    let line = line.to_lowercase();
-    let is_complaint = ["error", "require", "must", "only", "need"].iter().any(|word| line.contains(word));
-    let is_of_toolkit = (line.contains("cuda") || line.contains("nvcc"))
-        && !line.contains("requirement ")
-        && !line.contains("capability");
-    let (before, after) = line.split_once(&words.to_lowercase()).filter(|_| is_complaint && is_of_toolkit)?;
-    let floor = if words.starts_with(' ') { versions(before).next_back() } else { versions(after).next() }?;
-    compat::all_series()
-        .iter()
-        .any(|known| known.major() == floor.major())
-        .then(|| Version::new(&[floor.major(), floor.part(1)]))
-}
-
 pub fn below_floor(facts: &Facts, floor: &Version) -> Option<Finding> {
     let (root, cuda) = facts.toolkit().filter(|(_, cuda)| cuda.series() < *floor)?;
     let message = format!("the build needs CUDA {floor} or newer, and the toolkit is {}", cuda.series());
     Some(
         Error
-            .finding("toolkit-too-old", message)
+            .finding(Id::ToolkitTooOld, message)
             .evidence(root.display())
             .fix(facts.change_toolkit(|cuda| cuda >= floor)),
     )
@@ -67,13 +40,13 @@ fn torch_cuda(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
     }
     let found = found.map_or("no toolkit is in use".into(), |found| format!("the toolkit is {found}"));
     let finding =
-        Error.finding("torch-toolkit-mismatch", format!("the build wants torch's own CUDA, {built}, and {found}"));
+        Error.finding(Id::TorchToolkitMismatch, format!("the build wants torch's own CUDA, {built}, and {found}"));
     Some(finding.evidence("the log names that CUDA").fix(facts.change_toolkit(|cuda| *cuda == built)))
 }
 
 fn architecture(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
     let mut quoted = log_match.line.split('\'').filter(|word| word.starts_with("sm_") || word.starts_with("compute_"));
-    compiling::architecture(facts, &Capability::from_number(quoted.next()?)?, Asker::Log)
+    architecture::architecture(facts, &Capability::from_number(quoted.next()?)?, Asker::Log)
 }
 
 fn cudnn(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
@@ -82,11 +55,15 @@ fn cudnn(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
     let name = format!("libcudnn.so.{}", loaded.major());
     let wheel = facts.python_copy(&name).and_then(|copy| facts.owner(&copy));
     let fix = match wheel {
-        Some(wheel) => format!("pip install '{}>={},<{}'", wheel.name, wanted.series(), wanted.major() + 1),
+        Some(wheel) => PackageInstall::replacing(
+            &wheel.name,
+            format!("{}>={},<{}", wheel.name, wanted.series(), wanted.major() + 1),
+        )
+        .into(),
         None => missing::add_library(facts, &format!("cudnn@{}", wanted.series()), None),
     };
     let finding = Error
-        .finding("cudnn-too-old", format!("the program needs cuDNN {} or newer, and gets {loaded}", wanted.series()));
+        .finding(Id::CudnnTooOld, format!("the program needs cuDNN {} or newer, and gets {loaded}", wanted.series()));
     Some(finding.evidence("the log names both").fix(fix))
 }
 
@@ -116,7 +93,7 @@ pub fn cpu_only(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
             is_named && contents.library_files().next().is_some() && !contents.can_use_gpu(&facts.loader)
         })
     })?;
-    Some(packages::cpu_only(facts, contents, crate::detect::requirement::Framework::of(&contents.package.name)))
+    Some(cpu_only::cpu_only(facts, contents, crate::model::framework::Framework::of(&contents.package.name)))
 }
 
 /// An error of nvcc's about the toolkit's own names, on a machine that is sound.
@@ -129,28 +106,30 @@ pub fn source_for_other_cuda(facts: &Facts, log_match: &LogMatch) -> Option<Find
         "the source uses CUDA's headers in a way that {} does not accept, so it was probably written for another release",
         cuda.series()
     );
-    let fix =
-        "cudaup suggest  # take the release that the project states, an older one, or a newer version of the source";
-    is_of_toolkit.then(|| Warning.finding("source-for-another-cuda", message).evidence(root.display()).fix(fix))
+    let fix = Fix::from(Command::Suggest(None))
+        .remark("take the release that the project states, an older one, or a newer version of the source");
+    is_of_toolkit.then(|| Warning.finding(Id::SourceForAnotherCuda, message).evidence(root.display()).fix(fix))
 }
 
 fn no_toolkit(facts: &Facts, _: &LogMatch) -> Option<Finding> {
     let finding = Error.finding(
-        "toolkit-missing",
+        Id::ToolkitMissing,
         "the build needs a CUDA toolkit, and none is in use; wheels bring only its libraries",
     );
-    facts
-        .toolkit()
-        .is_none()
-        .then(|| finding.evidence("no nvcc on PATH, and no pin").fix(format!("cudaup use --auto && {APPLY}")))
+    facts.toolkit().is_none().then(|| {
+        finding
+            .evidence("no nvcc on PATH, and no pin")
+            .fix(facts.pin_detected(InstallOptions::default()).then(RELOAD_SHELL))
+    })
 }
 
 fn python_headers(facts: &Facts, _: &LogMatch) -> Option<Finding> {
     let python = facts.python.as_ref()?.prefix.join("bin/python3").canonicalize().ok()?;
     let (include, name) = (python.ancestors().nth(2)?.join("include"), crate::util::files::name(&python));
-    let finding = Error.finding("python-headers-missing", "this Python was installed without its headers");
-    let fix =
-        format!("# install the package {name}-dev (or -devel), or make the environment with a Python from uv or conda");
+    let finding = Error.finding(Id::PythonHeadersMissing, "this Python was installed without its headers");
+    let fix = Fix::advice(format!(
+        "install the package {name}-dev (or -devel), or make the environment with a Python from uv or conda"
+    ));
     (!include.join(name).join("Python.h").exists()).then(|| finding.evidence(include.display()).fix(fix))
 }
 
@@ -166,5 +145,5 @@ fn companion(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
     })?;
     let message =
         format!("{} is the wrong build: it is for CUDA {}, and torch is for CUDA {torch}", package.name, built.cuda);
-    Some(Error.finding("package-wrong-build", message).evidence(&built.evidence).fix(facts.fitting_build(package)))
+    Some(Error.finding(Id::PackageWrongBuild, message).evidence(&built.evidence).fix(facts.fitting_build(package)))
 }

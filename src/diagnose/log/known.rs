@@ -1,5 +1,6 @@
 //! The errors and the stages that the tables describe.
 
+use crate::diagnose::Id;
 use crate::model::status::Status;
 use crate::util::table::{self, Row};
 
@@ -35,8 +36,8 @@ impl KnownError {
         between_bars(self.0.get("message")).chain(between_bars(self.0.get("also")))
     }
 
-    pub fn causes(self) -> impl Iterator<Item = &'static str> {
-        self.0.get("causes").split(' ')
+    pub fn causes(self) -> impl Iterator<Item = Id> {
+        ids(self.0.get("causes"))
     }
 
     pub fn meaning(self) -> &'static str {
@@ -61,7 +62,24 @@ impl Stage {
         between_bars(self.0.get("signs"))
     }
 
-    pub fn findings(self) -> impl Iterator<Item = &'static str> {
-        self.0.get("findings").split(' ')
+    pub fn findings(self) -> impl Iterator<Item = Id> {
+        ids(self.0.get("findings"))
+    }
+}
+
+fn ids(cell: &'static str) -> impl Iterator<Item = Id> {
+    cell.split(' ').flat_map(str::parse)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tables_name_only_findings_that_exist() {
+        let causes = KnownError::all().map(|error| error.0.get("causes"));
+        for cell in causes.chain(Stage::all().map(|stage| stage.0.get("findings"))) {
+            assert_eq!(ids(cell).count(), cell.split_whitespace().count(), "{cell}");
+        }
     }
 }

@@ -2,26 +2,14 @@
 
 use super::LogMatch;
 use super::patterns::is_of_name;
+use super::patterns::library_of;
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::Error;
 use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::Fix;
 use crate::host::elf::Symbols;
 use crate::host::layout;
-use crate::model::providers;
-
-/// The library that a function belongs to by its name, as `-l` takes it.
-pub fn library_of(symbol: &str) -> Option<String> {
-    let symbol = symbol.trim_start_matches('_');
-    let family = &symbol[..symbol.find(|c: char| c.is_ascii_uppercase())?];
-    let library = match family {
-        "cu" => "cuda",
-        "cuda" => "cudart",
-        "nvml" => "nvidia-ml",
-        "cublas" if symbol.starts_with("cublasLt") => "cublasLt",
-        _ => family,
-    };
-    providers::of_library(library).map(|_| library.to_owned())
-}
 
 pub fn explain(facts: &Facts, library: &str, log_match: &LogMatch) -> Option<Finding> {
     let symbol = log_match.line.split(|c| !is_of_name(c)).rfind(|word| library_of(word).as_deref() == Some(library))?;
@@ -31,19 +19,21 @@ pub fn explain(facts: &Facts, library: &str, log_match: &LogMatch) -> Option<Fin
     let finding = match is_there {
         true => Error
             .finding(
-                "not-linked",
+                Id::NotLinked,
                 format!("{symbol} is in {file}, which the link line lacks, or takes from another toolkit"),
             )
-            .fix(format!("# put -L{} -l{library} after the objects", path.parent()?.display())),
+            .fix(Fix::advice(format!("put -L{} -l{library} after the objects", path.parent()?.display()))),
         false => Error
             .finding(
-                "not-linked",
+                Id::NotLinked,
                 format!(
                     "the {file} of CUDA {} has no {symbol}: the objects were compiled with another CUDA",
                     cuda.series()
                 ),
             )
-            .fix("# build everything again with one toolkit, or select the one that the objects were built with"),
+            .fix(Fix::advice(
+                "build everything again with one toolkit, or select the one that the objects were built with",
+            )),
     };
     Some(finding.evidence(path.display()))
 }

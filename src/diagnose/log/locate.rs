@@ -4,15 +4,18 @@ use std::path::{Path, PathBuf};
 
 use super::not_found::{FileKind, NotFound};
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::Error;
-use crate::diagnose::checks::libraries::is_driver;
-use crate::diagnose::checks::missing::{User, missing_libraries};
-use crate::diagnose::checks::{loadable, present};
-use crate::diagnose::facts::{APPLY, Facts};
+use crate::diagnose::facts::Facts;
+use crate::diagnose::faults::loadable;
+use crate::diagnose::faults::missing::{User, missing_libraries};
+use crate::diagnose::fix::{Command, Fix, InstallOptions, RELOAD_SHELL, Step};
+use crate::diagnose::remedies;
 use crate::export::conda;
 use crate::host::layout;
 use crate::model::component::{self, Profile};
 use crate::model::library::Library;
+use crate::model::library::{is_driver, stem};
 use crate::model::version::Version;
 use crate::python::{self, lending};
 use crate::util::{files, text};
@@ -21,13 +24,13 @@ pub fn explain(facts: &Facts, not_found: &NotFound, line: &str, findings: &[Find
     if let Some(finding) = fixed_path(facts, not_found, line) {
         return vec![finding];
     }
-    let related: &[&str] = match not_found.kind {
+    let related: &[Id] = match not_found.kind {
         FileKind::SharedLibrary => return at_run_time(facts, &not_found.name, findings),
         FileKind::Program => {
-            &["cuda-home-invalid", "selection-broken", "toolkit-damaged", "not-active", "toolkit-not-on-path"]
+            &[Id::CudaHomeInvalid, Id::SelectionBroken, Id::ToolkitDamaged, Id::NotActive, Id::ToolkitNotOnPath]
         }
-        FileKind::Target => &["cmake-stale-cache", "cmake-other-nvcc", "selection-broken", "toolkit-not-on-path"],
-        FileKind::Header | FileKind::Library => &["selection-broken"],
+        FileKind::Target => &[Id::CmakeStaleCache, Id::CmakeOtherNvcc, Id::SelectionBroken, Id::ToolkitNotOnPath],
+        FileKind::Header | FileKind::Library => &[Id::SelectionBroken],
     };
     let known: Vec<Finding> = findings.iter().filter(|finding| related.contains(&finding.id)).cloned().collect();
     if known.is_empty() { at_build_time(facts, not_found).into_iter().collect() } else { known }
@@ -45,27 +48,26 @@ fn fixed_path(facts: &Facts, not_found: &NotFound, line: &str) -> Option<Finding
         return None;
     }
     let finding = Error.finding(
-        "not-searched",
+        Id::NotSearched,
         format!("the build calls {} by the path {}, where there is none", not_found.name, path.display()),
     );
-    let fix = "# have the build take $CUDA_HOME instead; make often accepts NVCC=nvcc or CUDA_PATH=\"$CUDA_HOME\" as arguments";
+    let fix = Fix::advice(
+        "have the build take $CUDA_HOME instead; make often accepts NVCC=nvcc or CUDA_PATH=\"$CUDA_HOME\" as arguments",
+    );
     Some(finding.evidence(format!("the toolkit is {}", root.display())).fix(fix))
 }
 
 fn at_build_time(facts: &Facts, not_found: &NotFound) -> Option<Finding> {
     let part = not_found.part()?;
     let Some((root, cuda)) = facts.toolkit() else {
-        if let Some(folder) = present::foreign_toolkits(facts).iter().find_map(|(root, _)| folder_with(root, not_found))
-        {
+        if let Some(folder) = facts.foreign_toolkits().iter().find_map(|(root, _)| folder_with(root, not_found)) {
             return not_searched(facts, not_found, &folder);
         }
         let finding =
-            Error.finding("toolkit-missing", format!("{not_found} comes with a CUDA toolkit, and none is in use"));
-        return Some(finding.evidence("no nvcc on PATH, and no pin").fix(format!(
-            "{}{} && {APPLY}",
-            facts.pin("--auto", ""),
-            flag_for(part)
-        )));
+            Error.finding(Id::ToolkitMissing, format!("{not_found} comes with a CUDA toolkit, and none is in use"));
+        return Some(
+            finding.evidence("no nvcc on PATH, and no pin").fix(with_part(part, |options| facts.pin_detected(options))),
+        );
     };
     let libraries = facts.selection.iter().flat_map(|selection| &selection.libraries);
     let mut roots = [root].into_iter().chain(libraries.filter_map(|(_, installed)| Some(&*installed.as_ref()?.root)));
@@ -94,28 +96,31 @@ fn folder_with(root: &Path, not_found: &NotFound) -> Option<PathBuf> {
 }
 
 fn not_searched(facts: &Facts, not_found: &NotFound, folder: &Path) -> Option<Finding> {
-    let (variable, who) = match not_found.kind {
-        FileKind::Header => ("CPATH", "the compiler"),
-        FileKind::Library | FileKind::SharedLibrary => ("LIBRARY_PATH", "the linker"),
-        FileKind::Program => ("PATH", "the shell"),
-        FileKind::Target => {
-            let finding = Error.finding(
-                "not-searched",
-                format!("the toolkit has what {not_found} stands for, but CMake did not look"),
-            );
-            return Some(
-                finding
-                    .evidence(folder.display())
-                    .fix("# call find_package(CUDAToolkit) before the target is used, with a recent CMake"),
-            );
-        }
-    };
+    let (variable, who) =
+        match not_found.kind {
+            FileKind::Header => ("CPATH", "the compiler"),
+            FileKind::Library | FileKind::SharedLibrary => ("LIBRARY_PATH", "the linker"),
+            FileKind::Program => ("PATH", "the shell"),
+            FileKind::Target => {
+                let finding = Error.finding(
+                    Id::NotSearched,
+                    format!("the toolkit has what {not_found} stands for, but CMake did not look"),
+                );
+                return Some(finding.evidence(folder.display()).fix(Fix::advice(
+                    "call find_package(CUDAToolkit) before the target is used, with a recent CMake",
+                )));
+            }
+        };
     if facts.vars.list(variable).iter().any(|entry| files::same_file(entry, folder)) {
         return None;
     }
     let finding =
-        Error.finding("not-searched", format!("{not_found} is in {}, where {who} does not look", folder.display()));
-    Some(finding.evidence(format!("{variable} lacks that folder")).fix(Facts::with_entry(variable, folder)))
+        Error.finding(Id::NotSearched, format!("{not_found} is in {}, where {who} does not look", folder.display()));
+    Some(
+        finding
+            .evidence(format!("{variable} lacks that folder"))
+            .fix(Fix::from(Step::Prepend(variable, folder.to_path_buf()))),
+    )
 }
 
 fn absent(facts: &Facts, not_found: &NotFound, part: &'static str, (root, cuda): (&Path, &Version)) -> Finding {
@@ -131,7 +136,7 @@ fn absent(facts: &Facts, not_found: &NotFound, part: &'static str, (root, cuda):
         None => format!("{} lacks it", root.display()),
     };
     let finding = Error.finding(
-        "component-missing",
+        Id::ComponentMissing,
         format!("{not_found} needs the part {part}, which CUDA {} lacks here", cuda.series()),
     );
     let ours = facts
@@ -143,42 +148,39 @@ fn absent(facts: &Facts, not_found: &NotFound, part: &'static str, (root, cuda):
         (Some(installed), _) if installed.header.has(part) && Library::named(part).is_none() => {
             let message = format!("the {part} of CUDA {series} from {} has no {not_found}", installed.header.source);
             return Finding { message, ..finding }.evidence(evidence).fix(
-                "cudaup verify --repair  # if it is sound, the project needs another release, or NVIDIA's own archives",
+                Fix::from(Command::Repair)
+                    .remark("if it is sound, the project needs another release, or NVIDIA's own archives"),
             );
         }
-        (Some(_), _) if Library::named(part).is_some() && is_pinned => format!("cudaup library add {part} && {APPLY}"),
-        (Some(_), _) if let Some(toolkit) = facts.selected().filter(|_| Library::named(part).is_none()) => {
-            toolkit.command_to_add(&[part])
+        (Some(_), _) if Library::named(part).is_some() && is_pinned => {
+            Fix::from(Command::AddLibrary(part.into())).then(RELOAD_SHELL)
+        }
+        (Some(_), _)
+            if Library::named(part).is_none()
+                && let Some(toolkit) = facts.selected() =>
+        {
+            remedies::add_components(toolkit, &[part])
         }
         (None, Some(lender)) if not_found.kind == FileKind::Header => {
-            Facts::with_entry("CPLUS_INCLUDE_PATH", &lender.folder.join("include"))
+            Fix::from(Step::Prepend("CPLUS_INCLUDE_PATH", lender.folder.join("include").to_path_buf()))
         }
         (None, _)
             if python::is_conda(root)
                 && let Some(package) = conda::package_of(part) =>
         {
-            format!("conda install {package} cuda-version={series}")
+            Fix::system(format!("conda install {package} cuda-version={series}"))
         }
-        _ => format!("{}{} && {APPLY}", facts.pin(&series, ""), flag_for(part)),
+        _ => with_part(part, |options| facts.pin(&series, options)),
     };
     Finding { addable: ours.map(|_| part), ..finding.evidence(evidence).fix(fix) }
-}
-
-/// What follows `cudaup use VERSION` to get a part.
-fn flag_for(part: &str) -> String {
-    match Library::named(part) {
-        Some(_) => format!(" --profile minimal && cudaup library add {part}"),
-        None if component::profile_of(part) == Profile::Minimal => " --profile minimal".into(),
-        None => format!(" -c {part}"),
-    }
 }
 
 /// A library that the log names is looked up even if no package needs it.
 fn at_run_time(facts: &Facts, soname: &str, findings: &[Finding]) -> Vec<Finding> {
     let is_cause = |finding: &&Finding| match finding.id {
-        "driver-missing" | "wsl-bare-libcuda" => is_driver(soname),
+        Id::DriverMissing | Id::WslBareLibcuda => is_driver(soname),
         // Numba and others open a library without a version by its path below CUDA_HOME.
-        "cuda-home-invalid" => finding.severity == Error && soname.ends_with(".so") && !is_driver(soname),
+        Id::CudaHomeInvalid => finding.severity == Error && soname.ends_with(".so") && !is_driver(soname),
         _ => finding.missing.iter().any(|name| name == soname),
     };
     let causes: Vec<Finding> = findings.iter().filter(is_cause).cloned().collect();
@@ -192,23 +194,37 @@ fn at_run_time(facts: &Facts, soname: &str, findings: &[Finding]) -> Vec<Finding
     vec![match facts.python_copy(soname) {
         _ if is_driver(soname) => without_driver(facts, soname),
         Some(copy) => Error
-            .finding("library-missing", format!("{soname} is in a wheel, where this program does not look"))
+            .finding(Id::LibraryMissing, format!("{soname} is in a wheel, where this program does not look"))
             .evidence(copy.display())
-            .fix(Facts::with_entry("LD_LIBRARY_PATH", copy.parent().unwrap_or(&copy))),
+            .fix(Fix::from(Step::Prepend("LD_LIBRARY_PATH", copy.parent().unwrap_or(&copy).to_path_buf()))),
         None => missing_libraries(facts, User::Program, &[soname], "the loader does not find it"),
     }]
 }
 
 /// A build that only has to start a program, or link against a library, can do with the stub.
 fn without_driver(facts: &Facts, soname: &str) -> Finding {
-    let finding = Error.finding("driver-missing", format!("{soname} is part of the driver, which this machine lacks"));
-    let name = format!("{}.so", crate::diagnose::checks::libraries::stem(soname));
+    let finding = Error.finding(Id::DriverMissing, format!("{soname} is part of the driver, which this machine lacks"));
+    let name = format!("{}.so", stem(soname));
     let stubs = facts.toolkit().and_then(|(root, _)| layout::folder_of_stub(root, &name));
     let Some(stub) = stubs.map(|folder| folder.join(&name)).filter(|_| facts.driver.module.is_none()) else {
-        return finding.evidence("the loader does not find it").fix("# run it on a machine with NVIDIA's driver");
+        return finding
+            .evidence("the loader does not find it")
+            .fix(Fix::advice("run it on a machine with NVIDIA's driver"));
     };
+    let export = "export LD_LIBRARY_PATH=\"${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$stubs\"";
     let link = format!("stubs=$(mktemp -d) && ln -s {} \"$stubs\"/{}", text::typed(&stub), text::typed(soname));
-    finding.evidence(format!("the toolkit's stub, {}, can stand in for it during a build", stub.display())).fix(format!(
-        "{link} && export LD_LIBRARY_PATH=\"${{LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}}$stubs\"  # for this build only; running needs a GPU"
-    ))
+    finding
+        .evidence(format!("the toolkit's stub, {}, can stand in for it during a build", stub.display()))
+        .fix(Fix::from(Step::Script(format!("{link} && {export}"))).remark("for this build only; running needs a GPU"))
+}
+
+/// Pins a toolkit with the smallest install that has `part`.
+fn with_part(part: &str, pin: impl FnOnce(InstallOptions) -> Fix) -> Fix {
+    let minimal = InstallOptions::with_profile(Profile::Minimal);
+    let pinned = match Library::named(part) {
+        Some(_) => pin(minimal).then(Command::AddLibrary(part.into())),
+        None if component::profile_of(part) == Profile::Minimal => pin(minimal),
+        None => pin(InstallOptions::with_components(&[part])),
+    };
+    pinned.then(RELOAD_SHELL)
 }

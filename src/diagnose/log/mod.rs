@@ -5,62 +5,31 @@ mod checks;
 pub mod known;
 mod linking;
 mod locate;
+mod matches;
 pub mod not_found;
 mod patterns;
 mod scan;
 
-use super::checks::library_path;
 use super::facts::Facts;
 use super::{Finding, Severity, root_cause};
-use crate::model::status::Status;
-use crate::model::version::Version;
-use known::{KnownError, Stage};
-use not_found::NotFound;
+use crate::diagnose::Id;
+use crate::diagnose::fix::Fix;
+use known::Stage;
+pub use matches::{Log, LogMatch, Symptom};
 pub use scan::scan;
 
 /// Finds a cause that only a log can show.
 type LogCheck = fn(&Facts, &Log, &str) -> Option<Finding>;
 
-const LOG_CHECKS: &[LogCheck] = &[library_path::unseen_environment, builds::isolation, builds::architectures];
+const LOG_CHECKS: &[LogCheck] = &[builds::unseen_environment, builds::isolation, builds::architectures];
 /// Notes that are harmless until something fails at their stage.
-const DORMANT: [&str; 5] =
-    ["toolkit-not-on-path", "better-toolkit-present", "not-active", "conda-not-activated", "shims-only"];
-
-#[derive(Default)]
-pub struct Log {
-    /// The first sighting of each sign, in the order of the log.
-    pub matches: Vec<LogMatch>,
-    pub is_of_isolated_build: bool,
-    pub mentions_cuda: bool,
-}
-
-pub struct LogMatch {
-    pub symptom: Symptom,
-    pub line: String,
-    /// What follows the words that were recognised, on later lines too.
-    pub after: String,
-    /// The last Python package, other than torch, whose file the log had named.
-    pub package: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Symptom {
-    Known(KnownError),
-    NotFound(NotFound),
-    /// An error of CUDA's that no installation is known to cause.
-    Status(Status),
-    Unlinked {
-        library: String,
-    },
-    /// The oldest CUDA that the build accepts.
-    Floor(Version),
-    Stage(Stage),
-}
+const DORMANT: [Id; 5] =
+    [Id::ToolkitNotOnPath, Id::BetterToolkitPresent, Id::NotActive, Id::CondaNotActivated, Id::ShimsOnly];
 
 #[derive(Default)]
 pub struct Explanation {
     /// Each recognised line with the ids of its causes.
-    pub lines: Vec<(String, Vec<&'static str>)>,
+    pub lines: Vec<(String, Vec<Id>)>,
     /// Each cause is followed by its symptoms.
     pub findings: Vec<Finding>,
     /// Set if the causes are tied to the log by nothing more than its stage.
@@ -155,7 +124,7 @@ fn drop_notes_beside_faults(causes: &mut Vec<Finding>) {
 impl Explanation {
     /// A note that explains a failure is `raised_to` more than a note. Each cause brings its group in `findings` along.
     fn add(&mut self, line: &str, causes: Vec<Finding>, raised_to: Severity, findings: &[Finding]) {
-        let mut ids: Vec<&str> = causes.iter().map(|cause| cause.id).collect();
+        let mut ids: Vec<Id> = causes.iter().map(|cause| cause.id).collect();
         ids.dedup();
         self.lines.push((line.to_owned(), ids));
         for cause in causes {
@@ -163,7 +132,7 @@ impl Explanation {
                 root_cause::groups(findings).find(|group| group.iter().any(|finding| finding.is_same_fault(&cause)));
             for finding in group.unwrap_or(std::slice::from_ref(&cause)) {
                 let is_raised =
-                    finding.severity == Severity::Note && finding.is_same_fault(&cause) && finding.id != "no-gpu";
+                    finding.severity == Severity::Note && finding.is_same_fault(&cause) && finding.id != Id::NoGpu;
                 if !self.findings.iter().any(|earlier| earlier.is_same_fault(finding)) {
                     self.findings.push(Finding {
                         severity: if is_raised { raised_to } else { finding.severity },
@@ -197,19 +166,17 @@ impl LogMatch {
             Symptom::Floor(_) | Symptom::Stage(_) => return None,
         };
         let message = format!("a known error, but none of its known causes is present here. {meaning}");
-        let finding = Severity::Note.finding("log-unconfirmed", message);
-        Some(
-            finding
-                .evidence(&self.line)
-                .fix(format!("# {remedy} If it failed on another machine or in another shell, run doctor there.")),
-        )
+        let finding = Severity::Note.finding(Id::LogUnconfirmed, message);
+        Some(finding.evidence(&self.line).fix(Fix::advice(format!(
+            "{remedy} If it failed on another machine or in another shell, run doctor there."
+        ))))
     }
 }
 
 /// For a log in which nothing was recognised.
 pub fn unknown(log: &std::path::Path) -> Finding {
     Severity::Note
-        .finding("log-unknown", "the log has no error that cudaup recognises")
+        .finding(Id::LogUnknown, "the log has no error that cudaup recognises")
         .evidence(log.display())
-        .fix("# none is known; other findings are about this machine, and may be unrelated")
+        .fix(Fix::advice("none is known; other findings are about this machine, and may be unrelated"))
 }

@@ -1,11 +1,11 @@
 //! The words that the scanner looks for, and what a line with each of them shows.
 
 use super::Symptom;
-use super::checks;
 use super::known::{KnownError, Stage};
 use super::not_found::{self, Shape};
 use crate::model::status::Status;
 use crate::model::version::Version;
+use crate::model::{compat, providers};
 
 /// The folders and words by which pip and uv give an isolated build away.
 const SIGNS_OF_ISOLATION: [&str; 4] =
@@ -51,8 +51,8 @@ pub fn all() -> Vec<(&'static str, Pattern)> {
     }
     errors.extend(not_found::SHAPES.iter().map(|shape| (shape.words, ErrorPattern::NotFound(*shape))));
     errors.extend(BEFORE_A_NUMBER.map(|words| (words, ErrorPattern::StatusNumber)));
-    errors.extend(checks::STANDARDS.map(|(words, major)| (words, ErrorPattern::Standard(major))));
-    errors.extend(checks::FLOOR_WORDS.map(|words| (words, ErrorPattern::Floor)));
+    errors.extend(STANDARDS.map(|(words, major)| (words, ErrorPattern::Standard(major))));
+    errors.extend(FLOOR_WORDS.map(|words| (words, ErrorPattern::Floor)));
     errors.extend(
         ["undefined reference to", "error: undefined symbol:"].map(|words| (words, ErrorPattern::UndefinedReference)),
     );
@@ -78,10 +78,10 @@ impl ErrorPattern {
             Self::StatusNumber => Status::of_cuda(number_at_start(after)?).map(of_status),
             Self::Stage(stage) => Some(Symptom::Stage(stage)),
             Self::Standard(major) => Some(Symptom::Floor(Version::new(&[major, 0]))),
-            Self::Floor => checks::floor_in(line, words).map(Symptom::Floor),
+            Self::Floor => floor_in(line, words).map(Symptom::Floor),
             Self::UndefinedReference => {
                 let symbol = after.split(|c| !is_of_name(c)).find(|word| !word.is_empty())?;
-                super::linking::library_of(symbol).map(|library| Symptom::Unlinked { library })
+                library_of(symbol).map(|library| Symptom::Unlinked { library })
             }
         }
     }
@@ -95,4 +95,48 @@ fn number_at_start(text: &str) -> Option<i32> {
     let fillers = ["code", "returned", "returns", "failed", "with", "status", "error"];
     let words = text.lines().next()?.split(|c| !is_of_name(c) && c != '/').filter(|word| !word.is_empty());
     words.take(5).find(|word| !fillers.contains(&&*word.to_lowercase()))?.parse().ok()
+}
+
+/// How CMake and nvcc refuse a C++ standard, each with the first CUDA that has it.
+const STANDARDS: [(&str, u32); 4] = [
+    ("dialect \"CUDA17\"", 11),
+    ("dialect \"CUDA20\"", 12),
+    ("'c++17' is not defined", 11),
+    ("'c++20' is not defined", 12),
+];
+
+const FLOOR_WORDS: [&str; 9] =
+    [" and above", " or above", " or higher", " or newer", " or later", " or greater", "at least ", ">=", "minimum "];
+
+pub fn versions(text: &str) -> impl DoubleEndedIterator<Item = Version> {
+    text.split(|c: char| !c.is_ascii_digit() && c != '.').filter_map(|word| Version::parse(word.trim_end_matches('.')))
+}
+
+/// The oldest CUDA that a line asks for with `words`.
+fn floor_in(line: &str, words: &str) -> Option<Version> {
+    let line = line.to_lowercase();
+    let is_complaint = ["error", "require", "must", "only", "need"].iter().any(|word| line.contains(word));
+    let is_of_toolkit = (line.contains("cuda") || line.contains("nvcc"))
+        && !line.contains("requirement ")
+        && !line.contains("capability");
+    let (before, after) = line.split_once(&words.to_lowercase()).filter(|_| is_complaint && is_of_toolkit)?;
+    let floor = if words.starts_with(' ') { versions(before).next_back() } else { versions(after).next() }?;
+    compat::all_series()
+        .iter()
+        .any(|known| known.major() == floor.major())
+        .then(|| Version::new(&[floor.major(), floor.part(1)]))
+}
+
+/// The library that a function belongs to by its name, as `-l` takes it.
+pub fn library_of(symbol: &str) -> Option<String> {
+    let symbol = symbol.trim_start_matches('_');
+    let family = &symbol[..symbol.find(|c: char| c.is_ascii_uppercase())?];
+    let library = match family {
+        "cu" => "cuda",
+        "cuda" => "cudart",
+        "nvml" => "nvidia-ml",
+        "cublas" if symbol.starts_with("cublasLt") => "cublasLt",
+        _ => family,
+    };
+    providers::of_library(library).map(|_| library.to_owned())
 }

@@ -18,6 +18,7 @@ use crate::model::version::{Request, Version};
 use crate::model::wheel::WheelName;
 use crate::python::marker;
 use crate::python::packages::normal_name;
+use crate::python::requirement::RequirementLine;
 use crate::source::lacks;
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::{files, parallel, ui};
@@ -123,17 +124,17 @@ fn pins(metadata: &str, platform: Platform) -> BTreeMap<String, Pin> {
 
 /// Of a range, the lower bound is the release's own.
 fn pin(requirement: &str, platform: Platform) -> Option<(String, Pin)> {
-    let (requirement, condition) = requirement.split_once(';').unwrap_or((requirement, ""));
+    let line = RequirementLine::split(requirement);
+    let condition = line.marker;
     if !marker::may_hold_on(condition, platform.cpu()) {
         return None;
     }
-    let (name, specifiers) = requirement.split_at(requirement.find(['(', '<', '>', '=', '~', '!'])?);
-    let specifiers: VersionSpecifiers = specifiers.trim_matches(['(', ')', ' ']).parse().ok()?;
+    let specifiers: VersionSpecifiers = line.specifiers().parse().ok()?;
     let is_lower_bound = |operator: &Operator| {
         matches!(operator, Operator::Equal | Operator::EqualStar | Operator::GreaterThanEqual | Operator::TildeEqual)
     };
     let bound = specifiers.iter().find(|specifier| is_lower_bound(specifier.operator()))?;
-    let (project, release) = (normal_name(name), Version::leading(&bound.version().to_string())?);
+    let (project, release) = (normal_name(line.name), Version::leading(&bound.version().to_string())?);
     let name = WheelName::of(&project)?.part;
     // The first metapackages do not say which processors a wheel is for.
     if !condition.contains("platform_machine") && !component::is_usual_on(&name, platform.cpu()) {

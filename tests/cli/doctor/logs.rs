@@ -40,8 +40,8 @@ fn every_known_message_is_found_amid_binary_noise_and_across_block_ends() {
         log.extend(format!("\nlibcudart.so.12: {message}\n").bytes());
         count += 1;
     }
-    let sightings = cudaup::diagnose::log::scan(&log[..]).unwrap().sightings;
-    let known = sightings.iter().filter(|sighting| matches!(sighting.sign, cudaup::diagnose::log::Sign::Known(_)));
+    let matches = cudaup::diagnose::log::scan(&log[..]).unwrap().matches;
+    let known = matches.iter().filter(|found| matches!(found.symptom, cudaup::diagnose::log::Symptom::Known(_)));
     assert_eq!(known.count() as u64, count);
 }
 
@@ -92,12 +92,12 @@ fn the_versions_that_a_log_states_choose_the_toolkit() {
 }
 
 #[test]
-fn the_tables_name_only_findings_that_the_manual_has() {
-    use cudaup::diagnose::log::known::{KnownError, Stage};
+fn the_manual_has_every_finding() {
+    use cudaup::diagnose::log::known::KnownError;
+    use strum::VariantArray;
     let manual = include_str!("../../../docs/troubleshooting.md");
-    let of_stages = Stage::all().flat_map(Stage::findings);
-    let undocumented: Vec<&str> = of_stages.filter(|id| !manual.contains(&format!("`{id}`"))).collect();
-    assert_eq!(undocumented, [""; 0]);
+    let ids = cudaup::diagnose::Id::VARIANTS.iter().map(|id| format!("`{id}`"));
+    assert_eq!(ids.filter(|id| !manual.contains(id)).collect::<Vec<_>>(), [""; 0]);
     assert!(KnownError::all().all(|error| error.wordings().count() + error.statuses().count() > 0));
 }
 

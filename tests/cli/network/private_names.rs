@@ -25,6 +25,13 @@ fn a_package_from_a_source_of_the_projects_own_is_not_looked_up() {
         listed("-ihttp://company/simple"),
         listed("--extra-index-url=http://company/simple"),
         listed("--no-index"),
+        listed("--extra-index http://company/simple"),
+        listed("-r http://company/base.txt"),
+        beside(".venv/pip.conf", "[global]\nindex-url = http://company/simple"),
+        beside("requirements.txt", "-i http://company/simple"),
+        beside("libs/model/setup.cfg", "[metadata]\nname = acme_model"),
+        beside("Dockerfile", "RUN pip install \\\n --index-url http://company/simple ."),
+        beside("uv.lock", "[[package]]\nname = \"acme-model\"\nsource = { registry = \"http://company/simple\" }"),
         listed("-f wheels"),
         [listed("-r options.txt"), vec![("options.txt", "-i http://company/simple".into())]].concat(),
         beside("requirements.txt", "./wheels/Acme_Model-1.0-py3-none-any.whl"),
@@ -50,6 +57,10 @@ fn a_package_from_a_source_of_the_projects_own_is_not_looked_up() {
         assert_eq!(sandbox.at(number.to_string()).run("suggest --json").ok().json()["basis"], "guess", "{files:?}");
         assert!(!was_asked(&server), "{files:?}");
     }
+
+    sandbox.write("work/requirements.txt", "acme-model==1.0");
+    sandbox.run("run -- echo pip install -i http://company/simple -r requirements.txt").says("guess");
+    assert!(!was_asked(&server));
 
     sandbox.write("work/requirements.txt", format!("-i {}/\nacme-model==1.0", server.url));
     assert_eq!(sandbox.run("suggest --json").ok().json()["cuda"], "11.8");

@@ -145,3 +145,12 @@ fn a_short_token_from_a_variable_is_masked() {
     sandbox.with("TOKEN", "hunter2").refuses(FROM_CONDA, "/***/conda-forge").never("hunter2");
     assert!(server.requests()[0].path.starts_with("/hunter2/"));
 }
+
+#[test]
+fn a_login_without_a_scheme_is_refused_unseen() {
+    let (sandbox, typed) = (site(), "me:hunter2@127.0.0.1:1/simple");
+    assert!(!sandbox.refuses(&format!("config set pypi-mirror {typed}"), "no scheme").err.contains("hunter2"));
+    sandbox.with("CUDAUP_PYPI_MIRROR", typed).run("config list").ok().never("hunter2");
+    sandbox.write("home/.config/pip/pip.conf", format!("[global]\nindex-url = {typed}"));
+    sandbox.refuses(FROM_WHEELS, "no scheme").never("hunter2");
+}

@@ -1,12 +1,15 @@
 //! The kernel module, the driver's libraries, and whether they are new enough.
 
+mod access;
+mod start;
+
 use std::path::Path;
 
-use super::access;
-use super::start::{self, NO_DEVICE};
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Note, Warning};
-use crate::diagnose::facts::{APPLY, Facts};
+use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::{Command, Fix, InstallOptions, OtherMachine, RELOAD_SHELL, Step};
 use crate::environment::forward_compat;
 use crate::host::compat_note;
 use crate::host::driver::{Host, WSL_LIBRARIES};
@@ -14,6 +17,7 @@ use crate::host::loader::{Found, Rule};
 use crate::model::compat::{self, Fit};
 use crate::model::version::Version;
 use crate::util::files;
+use start::NO_DEVICE;
 
 const STUB: i32 = 34;
 
@@ -28,12 +32,12 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
     findings.extend(
         [start::hidden_gpus, access::device_permission, access::shared_memory].iter().filter_map(|check| check(facts)),
     );
-    let explained = findings.iter().any(|finding| finding.severity == Error && finding.id != "driver-too-old");
+    let explained = findings.iter().any(|finding| finding.severity == Error && finding.id != Id::DriverTooOld);
     for (probe, trouble) in &facts.driver.troubles {
         findings.push(
-            Note.finding("probe-failed", format!("{probe} {trouble}"))
+            Note.finding(Id::ProbeFailed, format!("{probe} {trouble}"))
                 .evidence("the other checks went on without it")
-                .fix("nvidia-smi"),
+                .fix(Fix::system("nvidia-smi")),
         );
     }
     match facts.driver.init {
@@ -41,21 +45,23 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
             findings.push(start::failure(facts, status))
         }
         _ if facts.driver.gpus.is_empty() && facts.driver.devices.is_empty() => findings.push(
-            Note.finding("no-gpu", "no NVIDIA GPU is visible, which is fine for installing and compiling")
+            Note.finding(Id::NoGpu, "no NVIDIA GPU is visible, which is fine for installing and compiling")
                 .evidence(if facts.driver.host == Host::Container {
                     "a container needs `--gpus all`"
                 } else {
                     "no device, and no answer from a driver"
                 })
-                .fix("cudaup doctor --driver 550.54 --gpu sm_80  # to check against another machine"),
+                .fix(
+                    Fix::from(Command::Doctor(OtherMachine {
+                        driver: Version::new(&[550, 54]),
+                        gpus: vec!["sm_80".into()],
+                    }))
+                    .remark("to check against another machine"),
+                ),
         ),
         _ => {}
     }
     findings
-}
-
-pub fn needed_by(cuda: &Version) -> String {
-    compat::oldest_driver(cuda).map_or("a newer driver".into(), |driver| format!("driver {driver} or newer"))
 }
 
 fn age(facts: &Facts) -> Option<Finding> {
@@ -66,17 +72,16 @@ fn age(facts: &Facts) -> Option<Finding> {
         Fit::MinorAhead => {
             let message = format!("CUDA {series} is ahead of {driver}: code compiled for the GPU runs, PTX does not");
             let older = facts.best_toolkit(|cuda| level.fit(cuda) == Fit::Full);
-            let fix =
-                older.map(|older| format!("{}  # then build again; or update the driver", facts.switch_to(&older, "")));
+            let fix = older.map(|older| facts.switch_to(&older, &[]).remark("then build again; or update the driver"));
             // With forward compatibility, this is as near as the driver gets, and `use` has said so.
             let severity =
                 if forward_compat::own_level(&facts.driver).fit(cuda) == Fit::TooOld { Note } else { Warning };
-            (severity.finding("driver-behind-toolkit", message), fix.unwrap_or("# update the driver".into()))
+            (severity.finding(Id::DriverBehindToolkit, message), fix.unwrap_or(Fix::advice("update the driver")))
         }
         Fit::TooOld => {
-            let message = format!("CUDA {series} needs {}, and this is {driver}", needed_by(cuda));
+            let message = format!("CUDA {series} needs {}, and this is {driver}", compat::driver_needed_by(cuda));
             let older = || facts.change_toolkit(|cuda| level.fit(cuda) != Fit::TooOld);
-            (Error.finding("driver-too-old", message), facts.forward_compat_for(cuda).unwrap_or_else(older))
+            (Error.finding(Id::DriverTooOld, message), facts.use_forward_compat(cuda).unwrap_or_else(older))
         }
     };
     Some(finding.evidence(root.display()).fix(fix))
@@ -90,10 +95,10 @@ fn is_in(found: &Found, folder: &str) -> bool {
     real(found).parent().into_iter().flat_map(Path::iter).any(|part| part == folder)
 }
 
-fn remove(facts: &Facts, found: &Found, otherwise: &str) -> String {
+fn remove(facts: &Facts, found: &Found, otherwise: Fix) -> Fix {
     match &found.rule {
         Rule::LibraryPath(entry) => facts.without_entry("LD_LIBRARY_PATH", entry),
-        _ => otherwise.to_owned(),
+        _ => otherwise,
     }
 }
 
@@ -103,7 +108,8 @@ fn stubs(facts: &Facts) -> Option<Finding> {
     let stub = found.find(|found| {
         is_in(found, "stubs") || (facts.driver.init == Some(STUB) && found.path.ends_with("libcuda.so.1"))
     })?;
-    let fix = remove(facts, &stub, "# take the stubs folder out of /etc/ld.so.conf.d, then run sudo ldconfig");
+    let fix =
+        remove(facts, &stub, Fix::advice("take the stubs folder out of /etc/ld.so.conf.d, then run sudo ldconfig"));
     let is_real = |found: Found| !is_in(&found, "stubs") && found.path != stub.path;
     let has_driver = facts.driver.module.is_some()
         || matches!(facts.driver.host, Host::Wsl2 | Host::Jetson | Host::Described)
@@ -114,7 +120,9 @@ fn stubs(facts: &Facts) -> Option<Finding> {
             (Note, "a stub stands in for the driver, which serves a build here but must not reach a machine with a GPU")
         }
     };
-    Some(severity.finding("stub-driver", message).evidence(format!("{} ({})", stub.path.display(), stub.rule)).fix(fix))
+    Some(
+        severity.finding(Id::StubDriver, message).evidence(format!("{} ({})", stub.path.display(), stub.rule)).fix(fix),
+    )
 }
 
 fn kernel_module(facts: &Facts) -> Option<Finding> {
@@ -124,13 +132,13 @@ fn kernel_module(facts: &Facts) -> Option<Finding> {
         let is_absent =
             !root.join("dev/nvidia-uvm").exists() && driver.init != Some(0) && root.join("dev/nvidiactl").exists();
         let fix = if driver.host == Host::Container {
-            "# start the container with --gpus all"
+            Fix::advice("start the container with --gpus all")
         } else {
-            "sudo nvidia-modprobe -u -c 0"
+            Fix::system("sudo nvidia-modprobe -u -c 0")
         };
         return is_absent.then(|| {
             Error
-                .finding("uvm-missing", "the nvidia_uvm device is missing, so CUDA fails although nvidia-smi works")
+                .finding(Id::UvmMissing, "the nvidia_uvm device is missing, so CUDA fails although nvidia-smi works")
                 .evidence("no /dev/nvidia-uvm")
                 .fix(fix)
         });
@@ -145,15 +153,30 @@ fn kernel_module(facts: &Facts) -> Option<Finding> {
             && std::fs::read(variable).is_ok_and(|value| value.get(4) == Some(&1))
     });
     Some(match (owner.as_deref(), secure_boot) {
-        (Some("nouveau"), _) => Error.finding("nouveau", "nouveau holds the GPU, so NVIDIA's driver cannot")
+        (Some("nouveau"), _) => Error
+            .finding(Id::Nouveau, "nouveau holds the GPU, so NVIDIA's driver cannot")
             .evidence(device.join("driver").display())
-            .fix("echo 'blacklist nouveau' | sudo tee /etc/modprobe.d/blacklist-nouveau.conf  # then rebuild the initramfs and reboot"),
-        (_, Some(variable)) => Error.finding("secure-boot", "NVIDIA's kernel module is not loaded, and Secure Boot, which is on, may be refusing it")
+            .fix(
+                Fix::system("echo 'blacklist nouveau' | sudo tee /etc/modprobe.d/blacklist-nouveau.conf")
+                    .remark("then rebuild the initramfs and reboot"),
+            ),
+        (_, Some(variable)) => Error
+            .finding(
+                Id::SecureBoot,
+                "NVIDIA's kernel module is not loaded, and Secure Boot, which is on, may be refusing it",
+            )
             .evidence(variable.display())
-            .fix("sudo modprobe nvidia  # on `Key was rejected`, enrol the key with mokutil --import, or install signed modules"),
-        _ => Error.finding("driver-not-loaded", "there is an NVIDIA GPU, but its kernel module is not loaded")
+            .fix(
+                Fix::system("sudo modprobe nvidia")
+                    .remark("on `Key was rejected`, enrol the key with mokutil --import, or install signed modules"),
+            ),
+        _ => Error
+            .finding(Id::DriverNotLoaded, "there is an NVIDIA GPU, but its kernel module is not loaded")
             .evidence(device.display())
-            .fix("sudo modprobe nvidia  # if it is not found, install your distribution's NVIDIA driver"),
+            .fix(
+                Fix::system("sudo modprobe nvidia")
+                    .remark("if it is not found, install your distribution's NVIDIA driver"),
+            ),
     })
 }
 
@@ -161,14 +184,15 @@ fn user_space(facts: &Facts) -> Option<Finding> {
     let module = facts.driver.module.as_ref()?;
     let Some(found) = facts.loader.find("libcuda.so.1", &[]) else {
         let (severity, fix) = match facts.driver.host {
-            Host::Container => {
-                (Note, "# start the container with --gpus all and NVIDIA_DRIVER_CAPABILITIES=compute,utility")
-            }
-            _ => (Error, "# install the driver's libcuda package, then run sudo ldconfig"),
+            Host::Container => (
+                Note,
+                Fix::advice("start the container with --gpus all and NVIDIA_DRIVER_CAPABILITIES=compute,utility"),
+            ),
+            _ => (Error, Fix::advice("install the driver's libcuda package, then run sudo ldconfig")),
         };
         return Some(
             severity
-                .finding("driver-missing", "the kernel module is loaded, but libcuda.so.1 is not found")
+                .finding(Id::DriverMissing, "the kernel module is loaded, but libcuda.so.1 is not found")
                 .evidence(format!("module {module}"))
                 .fix(fix),
         );
@@ -180,16 +204,16 @@ fn user_space(facts: &Facts) -> Option<Finding> {
         .filter(|version| version.major() > 100)?;
     let evidence = format!("{} ({}); kernel module {module}", file.display(), found.rule);
     if !is_in(&found, "compat") && !is_in(&found, "cuda-compat") && compat_note::branches(&file).is_none() {
-        let reboot = "sudo reboot  # if it persists, reinstall the driver packages";
+        let reboot = Fix::system("sudo reboot").remark("if it persists, reinstall the driver packages");
         let is_modules = |other: Found| files::name(&real(&other)).ends_with(&module.to_string());
         let fix = if facts.loader.candidates("libcuda.so.1", &[]).any(is_modules) {
             remove(facts, &found, reboot)
         } else {
-            reboot.into()
+            reboot
         };
         return (library != *module).then(|| {
             Error
-                .finding("driver-mismatch", format!("libcuda is {library}, but the loaded kernel module is {module}"))
+                .finding(Id::DriverMismatch, format!("libcuda is {library}, but the loaded kernel module is {module}"))
                 .evidence(evidence)
                 .fix(fix)
         });
@@ -208,12 +232,15 @@ fn user_space(facts: &Facts) -> Option<Finding> {
     }?;
     let is_cudaups = facts.is_cudaups(&found.path);
     let fix = match is_cudaups {
-        true => format!("{} && {APPLY}  # tries it on this machine, and withdraws it", facts.install_command()),
-        false => remove(facts, &found, "sudo rm /etc/ld.so.conf.d/*compat*.conf && sudo ldconfig"),
+        true => facts
+            .install(InstallOptions::default())
+            .then(RELOAD_SHELL)
+            .remark("tries it on this machine, and withdraws it"),
+        false => remove(facts, &found, Fix::system("sudo rm /etc/ld.so.conf.d/*compat*.conf && sudo ldconfig")),
     };
     Some(
         Error
-            .finding("compat-mismatch", format!("the cuda-compat libcuda {library} comes first, and {fault}"))
+            .finding(Id::CompatMismatch, format!("the cuda-compat libcuda {library} comes first, and {fault}"))
             .evidence(evidence)
             .fix(fix),
     )
@@ -221,16 +248,16 @@ fn user_space(facts: &Facts) -> Option<Finding> {
 
 fn wsl(facts: &Facts) -> Vec<Finding> {
     let from_windows = facts.system_root.join(WSL_LIBRARIES);
-    let put_first = Facts::with_entry("LD_LIBRARY_PATH", &from_windows);
+    let put_first = Fix::from(Step::Prepend("LD_LIBRARY_PATH", from_windows.to_path_buf()));
     let mut findings = Vec::new();
     for found in ["libcuda.so.1", "libnvidia-ml.so.1"].into_iter().filter_map(|name| facts.loader.find(name, &[])) {
         if !is_in(&found, "wsl") && !is_in(&found, "stubs") && from_windows.is_dir() {
             let message = "Linux driver libraries shadow those that Windows provides; WSL2 needs no Linux driver";
             findings.push(
                 Error
-                    .finding("wsl-linux-driver", message)
+                    .finding(Id::WslLinuxDriver, message)
                     .evidence(format!("{} ({})", found.path.display(), found.rule))
-                    .fix(&put_first),
+                    .fix(put_first.clone()),
             );
         }
     }
@@ -238,7 +265,7 @@ fn wsl(facts: &Facts) -> Vec<Finding> {
         let message = "libraries that open `libcuda.so` without a version will not find it";
         findings.push(
             Warning
-                .finding("wsl-bare-libcuda", message)
+                .finding(Id::WslBareLibcuda, message)
                 .evidence("only libcuda.so.1 is in the loader's cache")
                 .fix(put_first),
         );

@@ -4,16 +4,18 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::libraries::{get_rid_of, is_driver, stem};
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::Error;
 use crate::diagnose::facts::Facts;
 use crate::diagnose::inventory::is_torch;
+use crate::diagnose::remedies;
 use crate::host::elf::Symbols;
 use crate::host::loader::{Found, Loaded, Rule};
 use crate::model::library::is_cuda_soname;
+use crate::model::library::{is_driver, stem};
 use crate::python::packages::Package;
-use crate::util::{files, text};
+use crate::util::files;
 
 const CUDA_SYMBOLS: [&str; 12] = [
     "cuda",
@@ -92,7 +94,7 @@ impl<'a> SymbolCheck<'a> {
         let found = culprit.found.clone().or_else(|| Some(Found { path: location(culprit)?, rule: Rule::Path }))?;
         let finding = Error
             .finding(
-                "missing-symbol",
+                Id::MissingSymbol,
                 format!(
                     "{} gets a {} that is too old for it, from {}",
                     user.name,
@@ -101,7 +103,7 @@ impl<'a> SymbolCheck<'a> {
                 ),
             )
             .evidence(format!("{} lacks {symbol}; chosen by {}", found.path.display(), found.rule))
-            .fix(get_rid_of(facts, &found));
+            .fix(facts.get_rid_of(&found));
         Some(Finding { faulty_file: Some(found.path), ..finding })
     }
 
@@ -121,17 +123,14 @@ impl<'a> SymbolCheck<'a> {
         let (symbol, _) = self.unresolved(extension.path()?, &TORCH_SYMBOLS, &providers)?;
         let finding = Error
             .finding(
-                "torch-extension-abi",
+                Id::TorchExtensionAbi,
                 format!(
                     "{} was built for another PyTorch than {}; the toolkit is not at fault",
                     package.name, torch.version
                 ),
             )
             .evidence(format!("{} needs {symbol}", extension.path()?.display()))
-            .fix(format!(
-                "pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation {}",
-                text::typed(&package.name)
-            ));
+            .fix(remedies::rebuild(package));
         Some(Finding { faulty_file: extension.path().map(Path::to_owned), ..finding })
     }
 }

@@ -3,8 +3,10 @@
 use rustix::fs::Access;
 
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Note};
 use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::Fix;
 use crate::host::driver::Host;
 use crate::util::text;
 
@@ -19,10 +21,10 @@ pub fn device_permission(facts: &Facts) -> Option<Finding> {
         ["nvidiactl", "nvidia-uvm"].map(|name| facts.system_root.join("dev").join(name)).into_iter().find(is_denied)?;
     let group = std::os::unix::fs::MetadataExt::gid(&node.metadata().ok()?);
     let fix = match facts.driver.host {
-        Host::Container => format!("# start the container with --group-add {group}"),
-        _ => format!("sudo usermod -aG {group} \"$USER\"  # then log in again"),
+        Host::Container => Fix::advice(format!("start the container with --group-add {group}")),
+        _ => Fix::system(format!("sudo usermod -aG {group} \"$USER\"")).remark("then log in again"),
     };
-    let finding = Error.finding("device-permission", "this user may not open the GPU's device files");
+    let finding = Error.finding(Id::DevicePermission, "this user may not open the GPU's device files");
     Some(finding.evidence(format!("{} belongs to group {group}", node.display())).fix(fix))
 }
 
@@ -35,10 +37,10 @@ pub fn shared_memory(facts: &Facts) -> Option<Finding> {
         mount.split([' ', ',']).find_map(|option| option.strip_prefix("size=")?.strip_suffix('k')?.parse().ok())?;
     (size <= SMALL_SHARED_MEMORY_KB).then(|| {
         Note.finding(
-            "shared-memory-small",
+            Id::SharedMemorySmall,
             format!("/dev/shm has {} MB, too little for NCCL across several GPUs", size >> 10),
         )
         .evidence(text::excerpt(mount))
-        .fix("# start the container with --shm-size=1g or --ipc=host")
+        .fix(Fix::advice("start the container with --shm-size=1g or --ipc=host"))
     })
 }

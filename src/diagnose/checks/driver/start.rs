@@ -4,8 +4,10 @@ use std::process::Command;
 use std::time::Duration;
 
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Warning};
 use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::{Fix, Step};
 use crate::host::driver::Host;
 use crate::model::status::Status;
 use crate::model::version::Version;
@@ -16,12 +18,13 @@ const SYSTEM_NOT_READY: i32 = 802;
 
 pub fn failure(facts: &Facts, number: i32) -> Finding {
     let status = Status::of_cuda(number).map_or(number.to_string(), |status| status.to_string());
-    let finding = Error.finding("driver-init-failed", format!("the driver does not start: cuInit returns {status}"));
+    let finding = Error.finding(Id::DriverInitFailed, format!("the driver does not start: cuInit returns {status}"));
     match number {
         SYSTEM_NOT_READY => fabric_manager(facts, finding),
-        _ => finding
-            .evidence("libcuda.so.1")
-            .fix("sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm  # often enough after a suspend; else reboot"),
+        _ => finding.evidence("libcuda.so.1").fix(
+            Fix::system("sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm")
+                .remark("often enough after a suspend; else reboot"),
+        ),
     }
 }
 
@@ -34,13 +37,13 @@ fn fabric_manager(facts: &Facts, finding: Finding) -> Finding {
     });
     let driver = facts.driver.module.as_ref();
     let wanted = driver.map_or("the driver's version".into(), |driver| format!("version {driver}"));
-    let install = format!(
-        "# install the package nvidia-fabricmanager of {wanted} exactly, then run sudo systemctl enable --now nvidia-fabricmanager"
-    );
+    let install = Fix::advice(format!(
+        "install the package nvidia-fabricmanager of {wanted} exactly, then run sudo systemctl enable --now nvidia-fabricmanager"
+    ));
     match (version, driver) {
         _ if facts.driver.host == Host::Container => finding
             .evidence("Fabric Manager runs on the host, outside this container")
-            .fix(format!("# on the host, start a Fabric Manager of {wanted}")),
+            .fix(Fix::advice(format!("on the host, start a Fabric Manager of {wanted}"))),
         (Some(version), Some(driver)) if version != *driver => {
             finding.evidence(format!("Fabric Manager is {version}, and does not start on driver {driver}")).fix(install)
         }
@@ -49,7 +52,7 @@ fn fabric_manager(facts: &Facts, finding: Finding) -> Finding {
         }
         _ => finding
             .evidence("Fabric Manager is installed, and is not ready")
-            .fix("sudo systemctl start nvidia-fabricmanager"),
+            .fix(Fix::system("sudo systemctl start nvidia-fabricmanager")),
     }
 }
 
@@ -61,8 +64,11 @@ pub fn hidden_gpus(facts: &Facts) -> Option<Finding> {
     }
     Some(
         Warning
-            .finding("gpus-hidden", "CUDA_VISIBLE_DEVICES names no GPU of this machine, so programs see none")
+            .finding(Id::GpusHidden, "CUDA_VISIBLE_DEVICES names no GPU of this machine, so programs see none")
             .evidence(format!("CUDA_VISIBLE_DEVICES={value}, and cuInit finds no device"))
-            .fix("unset CUDA_VISIBLE_DEVICES  # in a batch job, ask the scheduler for a GPU instead"),
+            .fix(
+                Fix::from(Step::Unset("CUDA_VISIBLE_DEVICES"))
+                    .remark("in a batch job, ask the scheduler for a GPU instead"),
+            ),
     )
 }

@@ -4,14 +4,17 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::libraries::{get_rid_of, stem};
+use crate::config::HostCompiler;
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::Error;
-use crate::diagnose::facts::{APPLY, Facts};
+use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::{Command, Fix, InstallOptions, RELOAD_SHELL};
 use crate::diagnose::inventory::is_torch;
 use crate::host::elf::SymbolVersions;
 use crate::host::loader::{Found, Loaded, Rule};
 use crate::model::library::is_cuda_soname;
+use crate::model::library::stem;
 use crate::python;
 use crate::util::{files, text};
 
@@ -43,11 +46,11 @@ impl LoadCheck {
         };
         let finding = Error
             .finding(
-                "library-unloadable",
+                Id::LibraryUnloadable,
                 format!("{} is there, but needs {}, which is missing", loaded.name, absent.name),
             )
             .evidence(format!("{} ({})", found.path.display(), found.rule))
-            .fix(format!("# install your distribution's or conda's package that has {}", absent.name));
+            .fix(Fix::advice(format!("install your distribution's or conda's package that has {}", absent.name)));
         Some(Finding { missing: vec![loaded.name.clone(), absent.name.clone()], ..finding })
     }
 
@@ -75,9 +78,9 @@ impl LoadCheck {
 pub fn corrupt(facts: &Facts, found: &Found) -> Finding {
     let name = files::name(&found.path);
     let is_cudaups = facts.is_cudaups(&found.path);
-    let fix = if is_cudaups { "cudaup verify --repair".into() } else { get_rid_of(facts, found) };
+    let fix = if is_cudaups { Command::Repair.into() } else { facts.get_rid_of(found) };
     let finding = Error
-        .finding("library-unloadable", format!("{name} is there, but is cut short or is no library"))
+        .finding(Id::LibraryUnloadable, format!("{name} is there, but is cut short or is no library"))
         .evidence(format!("{} ({})", found.path.display(), found.rule));
     Finding { missing: vec![name.to_owned()], ..finding.fix(fix) }
 }
@@ -92,15 +95,21 @@ pub fn old_runtime(facts: &Facts, user: &str, version: &str, provider: &Found) -
     let is_cudaups = facts.is_cudaups(&provider.path);
     let fix = match (&provider.rule, conda, newer) {
         _ if version.starts_with("GLIBC_") => {
-            "# take a build for an older Linux, build it here, or use a container".into()
+            Fix::advice("take a build for an older Linux, build it here, or use a container")
         }
-        _ if is_cudaups => format!("cudaup install --host-compiler system && {APPLY}"),
-        (_, Some(conda), _) => format!("conda install -p {} -c conda-forge libstdcxx-ng", text::typed(conda)),
+        _ if is_cudaups => facts
+            .install(InstallOptions { host_compiler: Some(HostCompiler::Auto), ..InstallOptions::default() })
+            .then(RELOAD_SHELL),
+        (_, Some(conda), _) => {
+            Fix::system(format!("conda install -p {} -c conda-forge libstdcxx-ng", text::typed(conda)))
+        }
         (Rule::LibraryPath(entry), _, Some(_)) => facts.without_entry("LD_LIBRARY_PATH", entry),
-        _ => format!("# load the {name} of the compiler that built it, or build it again with the system's gcc"),
+        _ => Fix::advice(format!(
+            "load the {name} of the compiler that built it, or build it again with the system's gcc"
+        )),
     };
     Error
-        .finding("library-unloadable", format!("{user} needs {version}, and gets an older {name}"))
+        .finding(Id::LibraryUnloadable, format!("{user} needs {version}, and gets an older {name}"))
         .evidence(provider.path.display())
         .fix(fix)
 }

@@ -3,16 +3,20 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::libraries::stem;
-use super::present::foreign_toolkits;
-use crate::detect::requirement::Framework;
+use crate::config::LibraryPath;
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Note, Warning};
-use crate::diagnose::facts::{APPLY, Facts};
+use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::{Command, Fix, InstallOptions, PackageInstall, RELOAD_SHELL, Step};
 use crate::diagnose::inventory::Contents;
+use crate::diagnose::remedies;
 use crate::environment::library_path::Verdict;
 use crate::host::layout;
 use crate::model::compat::{self, Fit};
+use crate::model::component::Profile;
+use crate::model::framework::Framework;
+use crate::model::library::stem;
 use crate::model::library::{Library, cuda_of_soname};
 use crate::model::providers;
 use crate::model::version::Version;
@@ -119,7 +123,7 @@ pub fn missing_libraries(facts: &Facts, user: User, sonames: &[&str], evidence: 
     let cure = by_wheels.or(by_toolkit);
     let finding = match (cure.or_else(|| from_cudaup(facts, sonames, cuda.as_ref())), user) {
         (Some(fix), _) => {
-            Error.finding("library-missing", format!("{name} needs {}, {lack}", text::summary(sonames))).fix(fix)
+            Error.finding(Id::LibraryMissing, format!("{name} needs {}, {lack}", text::summary(sonames))).fix(fix)
         }
         (None, user) => {
             let cuda = cuda.map_or("another CUDA".into(), |cuda| format!("CUDA {cuda}"));
@@ -127,9 +131,11 @@ pub fn missing_libraries(facts: &Facts, user: User, sonames: &[&str], evidence: 
                 "{name} is the wrong build: it needs {} of {cuda}, which does not suit this machine",
                 text::summary(sonames)
             );
-            Error.finding("package-wrong-build", message).fix(match user {
+            Error.finding(Id::PackageWrongBuild, message).fix(match user {
                 User::Package(package) => facts.fitting_build(package),
-                User::Program => "# take its build for the CUDA that `cudaup suggest` names, or build it here".into(),
+                User::Program => {
+                    Fix::advice("take its build for the CUDA that `cudaup suggest` names, or build it here")
+                }
             })
         }
     };
@@ -148,25 +154,28 @@ fn in_another_package(facts: &Facts, user: &str, sonames: &[&str]) -> Option<Fin
         .find_map(|contents| Some((&contents.package, contents.library_files().find(has_all)?)))?;
     let message =
         format!("{user} needs {}, which {} has where the loader does not look", text::summary(sonames), owner.name);
-    let finding = Error.finding("library-missing", message).evidence(library.display());
+    let finding = Error.finding(Id::LibraryMissing, message).evidence(library.display());
     let missing = sonames.iter().map(ToString::to_string).collect();
-    Some(Finding { missing, ..finding.fix(Facts::with_entry("LD_LIBRARY_PATH", library.parent()?)) })
+    Some(Finding {
+        missing,
+        ..finding.fix(Fix::from(Step::Prepend("LD_LIBRARY_PATH", library.parent()?.to_path_buf())))
+    })
 }
 
 /// A package that asks for NVIDIA's wheels, some of which are not installed.
-fn own_wheels(facts: &Facts, user: User) -> Option<String> {
+fn own_wheels(facts: &Facts, user: User) -> Option<Fix> {
     let User::Package(package) = user else { return None };
     let absent =
         package.requirements().into_iter().find(|name| name.starts_with("nvidia-") && facts.package(name).is_none())?;
-    Some(format!("pip install {}  # brings back {absent}", text::typed(package.pinned())))
+    Some(Fix::from(PackageInstall::of(package.pinned())).remark(format!("brings back {absent}")))
 }
 
 /// Someone else's toolkit that has them all, and would displace no wheel.
-fn from_present_toolkit(facts: &Facts, sonames: &[&str]) -> Option<String> {
+fn from_present_toolkit(facts: &Facts, sonames: &[&str]) -> Option<Fix> {
     if facts.selected().is_some() {
         return None;
     }
-    let folder = foreign_toolkits(facts).into_iter().find_map(|(root, cuda)| {
+    let folder = facts.foreign_toolkits().into_iter().find_map(|(root, cuda)| {
         let folder = layout::folder_of_library(&root, sonames.first()?)?;
         let is_whole = sonames.iter().all(|soname| folder.join(soname).exists());
         let displaces =
@@ -174,11 +183,11 @@ fn from_present_toolkit(facts: &Facts, sonames: &[&str]) -> Option<String> {
         let runs = facts.effective_level().fit(&cuda) != Fit::TooOld;
         (is_whole && runs && !displaces).then_some(folder)
     })?;
-    Some(Facts::with_entry("LD_LIBRARY_PATH", &folder))
+    Some(Fix::from(Step::Prepend("LD_LIBRARY_PATH", folder.to_path_buf())))
 }
 
 /// `None` if no toolkit of that CUDA suits this machine.
-fn from_cudaup(facts: &Facts, sonames: &[&str], cuda: Option<&Version>) -> Option<String> {
+fn from_cudaup(facts: &Facts, sonames: &[&str], cuda: Option<&Version>) -> Option<Fix> {
     let parts: BTreeSet<&str> = sonames.iter().filter_map(|soname| providers::of_soname(soname)).collect();
     let components: Vec<&str> = parts.iter().copied().filter(|part| Library::named(part).is_none()).collect();
     let add = |soname: &&str| {
@@ -188,32 +197,27 @@ fn from_cudaup(facts: &Facts, sonames: &[&str], cuda: Option<&Version>) -> Optio
         })?;
         // Most of these libraries keep one soname over many releases.
         let follows_release = Version::parse(number).filter(|major| major.major() > 1);
-        Some(format!(
-            "cudaup library add {}{}",
-            library.name(),
-            follows_release.map(|major| format!("@{major}")).unwrap_or_default()
-        ))
+        Some(format!("{}{}", library.name(), follows_release.map(|major| format!("@{major}")).unwrap_or_default()))
     };
     let additions: BTreeSet<String> = sonames.iter().filter_map(add).collect();
     if components.is_empty() && additions.is_empty() {
-        return Some(format!(
-            "# cudaup has no source for {}; the package's own instructions name one",
+        return Some(Fix::advice(format!(
+            "cudaup has no source for {}; the package's own instructions name one",
             text::summary(sonames)
-        ));
+        )));
     }
-    let mut steps = toolkit_steps(facts, sonames, &components, cuda)?;
-    steps.extend(additions);
-    steps.push(APPLY.into());
-    Some(steps.join(" && "))
+    let toolkit = toolkit_steps(facts, sonames, &components, cuda)?;
+    Some(additions.into_iter().map(Command::AddLibrary).fold(toolkit, Fix::then).then(RELOAD_SHELL))
 }
 
 /// The commands after which a pinned toolkit of that CUDA has the components, and its libraries are on the path.
-fn toolkit_steps(facts: &Facts, sonames: &[&str], components: &[&str], cuda: Option<&Version>) -> Option<Vec<String>> {
+fn toolkit_steps(facts: &Facts, sonames: &[&str], components: &[&str], cuda: Option<&Version>) -> Option<Fix> {
     let is_of_major = |series: &Version| cuda.is_none_or(|cuda| series.major() == cuda.major());
     let serves =
         |series: &Version| is_of_major(series) && sonames.iter().all(|soname| compat::has_soname(series, soname));
     let is_left_off = matches!(facts.library_path, Some(Verdict::SparesUnseen(_) | Verdict::SparesNative(_)));
-    let onto_path = if is_left_off { " --library-path always" } else { "" };
+    let onto_path =
+        InstallOptions { library_path: is_left_off.then_some(LibraryPath::Always), ..InstallOptions::default() };
     let current = facts.selected().and_then(|toolkit| toolkit.installed.as_ref());
     let Some(installed) = current.filter(|installed| serves(&installed.header.version)) else {
         let best = facts.best_toolkit(serves)?;
@@ -224,23 +228,26 @@ fn toolkit_steps(facts: &Facts, sonames: &[&str], components: &[&str], cuda: Opt
             |major: &Version| compat::all_series().iter().rfind(|series| series.starts_with(major)).is_some_and(serves);
         let version =
             cuda.cloned().or(framework).filter(|major| is_unconstrained && newest_serves(major)).unwrap_or(best);
-        let profile = if components.is_empty() { "minimal" } else { "libraries" };
-        let flags = format!(" --profile {profile}{onto_path}{}", facts.describing_flags_for(&version));
-        return Some(vec![facts.pin(&version, &flags)]);
+        let profile = Some(if components.is_empty() { Profile::Minimal } else { Profile::Libraries });
+        return Some(
+            facts.pin(&version, InstallOptions { profile, machine: facts.described_for(&version), ..onto_path }),
+        );
     };
-    let mut steps = Vec::new();
+    let mut fix = Fix::default();
     if is_left_off || !facts.is_in_project() {
-        steps.push(facts.pin(installed.header.version.series(), onto_path));
+        fix = facts.pin(installed.header.version.series(), onto_path);
     }
     let absent: Vec<&str> = components.iter().copied().filter(|part| !installed.header.has(part)).collect();
-    steps.extend(facts.selected().filter(|_| !absent.is_empty()).map(|toolkit| toolkit.command_to_add(&absent)));
-    Some(steps)
+    if !absent.is_empty() {
+        fix = fix.then(remedies::add_components(facts.selected()?, &absent));
+    }
+    Some(fix)
 }
 
 /// A library belongs to a project, so the fix starts by making one where there is none.
-pub fn add_library(facts: &Facts, request: &str, cuda: Option<&Version>) -> String {
+pub fn add_library(facts: &Facts, request: &str, cuda: Option<&Version>) -> Fix {
     let in_use = facts.toolkit().map(|(_, version)| version.series());
     let major = cuda.or(in_use.as_ref()).map(|cuda| Version::new(&[cuda.major()]));
     let steps = toolkit_steps(facts, &[], &[], major.as_ref()).unwrap_or_default();
-    [steps, vec![format!("cudaup library add {request}"), APPLY.into()]].concat().join(" && ")
+    steps.then(Command::AddLibrary(request.into())).then(RELOAD_SHELL)
 }

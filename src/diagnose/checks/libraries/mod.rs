@@ -1,29 +1,34 @@
 //! Loads every CUDA-using package of the Python environment in the loader model, and looks at the result.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod symbols;
+
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::loadable::LoadCheck;
-use super::missing::{self, Attempt};
-use super::symbols::SymbolCheck;
 use crate::diagnose::Finding;
+use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Note, Warning};
-use crate::diagnose::facts::{APPLY, Facts};
+use crate::diagnose::facts::Facts;
+use crate::diagnose::faults::loadable::LoadCheck;
+use crate::diagnose::faults::missing::{self, Attempt};
+use crate::diagnose::fix::{Fix, PackageInstall};
 use crate::diagnose::inventory::Contents;
 use crate::host::elf::Unusable;
 use crate::host::loader::{Found, Loaded, Rule};
 use crate::model::library::is_cuda_soname;
+use crate::model::library::{is_driver, stem};
 use crate::model::version::Version;
 use crate::python::packages::Package;
 use crate::util::{files, text};
+use symbols::SymbolCheck;
 
 struct LibraryCheck<'a> {
     facts: &'a Facts<'a>,
     findings: Vec<Finding>,
     symbols: SymbolCheck<'a>,
     loading: LoadCheck,
-    /// The environment's libraries that lose to others, by the command that cures it.
-    displaced: BTreeMap<String, (Found, BTreeSet<String>)>,
+    /// The environment's libraries that lose to others, by the fix that cures it.
+    displaced: Vec<(Fix, Found, BTreeSet<String>)>,
 }
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
@@ -32,23 +37,19 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
         findings: Vec::new(),
         symbols: SymbolCheck::new(facts),
         loading: LoadCheck::default(),
-        displaced: BTreeMap::new(),
+        displaced: Vec::new(),
     };
     facts.inventory.iter().for_each(|contents| survey.package(contents));
     survey.opened_by_name();
     let LibraryCheck { mut findings, displaced, .. } = survey;
-    for (fix, (found, names)) in displaced {
+    for (fix, found, names) in displaced {
         let folder = found.path.parent().unwrap_or(&found.path).display().to_string();
         let message = format!("{folder} displaces the Python environment's own {}", text::summary(names));
-        findings.push(Warning.finding("library-displaced", message).evidence(found.rule).fix(fix));
+        findings.push(Warning.finding(Id::LibraryDisplaced, message).evidence(found.rule).fix(fix));
     }
     findings.extend(cudnn_parts(facts));
     findings.extend(nvrtc_companions(facts));
     findings
-}
-
-pub fn is_driver(name: &str) -> bool {
-    name.starts_with("libcuda.") || name.starts_with("libnvidia-")
 }
 
 impl LibraryCheck<'_> {
@@ -97,11 +98,11 @@ impl LibraryCheck<'_> {
             let name = files::name(&found.path);
             let overrides = matches!(found.rule, Rule::LibraryPath(_) | Rule::Preload);
             if overrides && facts.python_copy(name).is_some_and(|own| !files::same_file(&own, &found.path)) {
-                self.displaced
-                    .entry(get_rid_of(facts, found))
-                    .or_insert((found.clone(), BTreeSet::new()))
-                    .1
-                    .insert(name.to_owned());
+                let fix = facts.get_rid_of(found);
+                match self.displaced.iter_mut().find(|(known, ..)| *known == fix) {
+                    Some((.., names)) => drop(names.insert(name.to_owned())),
+                    None => self.displaced.push((fix, found.clone(), [name.to_owned()].into())),
+                }
             }
         }
         let located = |start: &str| {
@@ -114,7 +115,7 @@ impl LibraryCheck<'_> {
             let intruder = if matches!(blas.rule, Rule::LibraryPath(_)) { blas } else { lt };
             self.findings.push(
                 Error
-                    .finding("mixed-libraries", "cuBLAS and cuBLASLt come from different installations")
+                    .finding(Id::MixedLibraries, "cuBLAS and cuBLASLt come from different installations")
                     .evidence(format!(
                         "{} ({}) and {} ({})",
                         blas.path.display(),
@@ -122,7 +123,7 @@ impl LibraryCheck<'_> {
                         lt.path.display(),
                         lt.rule
                     ))
-                    .fix(get_rid_of(facts, intruder)),
+                    .fix(facts.get_rid_of(intruder)),
             );
         }
         for loaded in process {
@@ -137,7 +138,7 @@ impl LibraryCheck<'_> {
 fn damage(facts: &Facts, contents: &Contents) -> Vec<Finding> {
     let package = &contents.package;
     let broken = |what: &str, path: &Path| {
-        Note.finding("package-damaged", format!("{} {what}", package.name))
+        Note.finding(Id::PackageDamaged, format!("{} {what}", package.name))
             .evidence(path.display())
             .fix(reinstall(package))
     };
@@ -159,37 +160,13 @@ fn damage(facts: &Facts, contents: &Contents) -> Vec<Finding> {
     contents.library_files().filter(is_damaged).map(finding).collect()
 }
 
-fn reinstall(package: &Package) -> String {
-    format!("pip install --force-reinstall --no-deps {}", text::typed(package.pinned()))
-}
-
-/// `libcublas` for `libcublas.so.12`.
-pub fn stem(soname: &str) -> &str {
-    soname.split(".so").next().unwrap_or(soname)
+fn reinstall(package: &Package) -> Fix {
+    PackageInstall { reinstall: true, no_deps: true, ..PackageInstall::replacing(&package.name, package.pinned()) }
+        .into()
 }
 
 fn in_one_folder(a: &Path, b: &Path) -> bool {
     a.file_name().is_some_and(|name| files::same_file(a, &b.with_file_name(name)))
-}
-
-/// The command after which `found` is no longer the copy that wins.
-pub fn get_rid_of(facts: &Facts, found: &Found) -> String {
-    match (&found.rule, facts.owner(&found.path), facts.python_copy(files::name(&found.path))) {
-        (_, Some(wheel), _) => format!("pip install --upgrade {}", text::typed(&wheel.name)),
-        (Rule::LibraryPath(entry), ..) => facts.without_entry("LD_LIBRARY_PATH", entry),
-        (Rule::Preload, ..) => without_preload(facts, found),
-        (_, _, Some(own)) if own != found.path => Facts::with_entry("LD_LIBRARY_PATH", own.parent().unwrap_or(&own)),
-        _ => format!("{} && {APPLY}", facts.pin("--auto", "")),
-    }
-}
-
-fn without_preload(facts: &Facts, found: &Found) -> String {
-    let list = facts.vars.text("LD_PRELOAD").unwrap_or_default();
-    let is_other = |entry: &&str| !entry.is_empty() && Path::new(entry).file_name() != found.path.file_name();
-    match list.split([' ', ':']).filter(is_other).collect::<Vec<_>>().join(":") {
-        rest if rest.is_empty() => "unset LD_PRELOAD".into(),
-        rest => format!("export LD_PRELOAD={}", text::typed(rest)),
-    }
 }
 
 /// cuDNN opens its parts late and by name.
@@ -200,9 +177,9 @@ fn cudnn_parts(facts: &Facts) -> Option<Finding> {
         let found = facts.loader.find(files::name(part), &[&main]).filter(|found| size(&found.path) != size(part))?;
         Some(
             Warning
-                .finding("mixed-cudnn", "the Python environment's cuDNN would open parts of another cuDNN")
+                .finding(Id::MixedCudnn, "the Python environment's cuDNN would open parts of another cuDNN")
                 .evidence(format!("{} ({}) instead of {}", found.path.display(), found.rule, part.display()))
-                .fix(get_rid_of(facts, &found)),
+                .fix(facts.get_rid_of(&found)),
         )
     })
 }
@@ -223,11 +200,11 @@ fn nvrtc_companions(facts: &Facts) -> Vec<Finding> {
         let companion = format!("libnvrtc-builtins.so.{series}");
         let fix = match wheel {
             Some(wheel) => reinstall(wheel),
-            None => facts.switch_to(&series, " -c nvrtc"),
+            None => facts.switch_to(&series, &["nvrtc"]),
         };
         (!real.with_file_name(&companion).exists() && facts.loader.find(&companion, &[&nvrtc]).is_none()).then(|| {
             Error
-                .finding("nvrtc-builtins-missing", format!("NVRTC {series} needs {companion}, which is missing"))
+                .finding(Id::NvrtcBuiltinsMissing, format!("NVRTC {series} needs {companion}, which is missing"))
                 .evidence(real.display())
                 .fix(fix)
         })

@@ -1,0 +1,37 @@
+//! What the scanner has recognised in a log.
+
+use super::known::{KnownError, Stage};
+use super::not_found::NotFound;
+use crate::model::status::Status;
+use crate::model::version::Version;
+
+#[derive(Default)]
+pub struct Log {
+    /// The first sighting of each sign, in the order of the log.
+    pub matches: Vec<LogMatch>,
+    pub is_of_isolated_build: bool,
+    pub mentions_cuda: bool,
+}
+
+pub struct LogMatch {
+    pub symptom: Symptom,
+    pub line: String,
+    /// What follows the words that were recognised, on later lines too.
+    pub after: String,
+    /// The last Python package, other than torch, whose file the log had named.
+    pub package: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Symptom {
+    Known(KnownError),
+    NotFound(NotFound),
+    /// An error of CUDA's that no installation is known to cause.
+    Status(Status),
+    Unlinked {
+        library: String,
+    },
+    /// The oldest CUDA that the build accepts.
+    Floor(Version),
+    Stage(Stage),
+}
