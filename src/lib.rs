@@ -13,6 +13,7 @@ pub mod download;
 pub mod environment;
 pub mod export;
 pub mod host;
+pub mod maintenance;
 pub mod model;
 pub mod plan;
 pub mod project;

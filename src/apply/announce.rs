@@ -3,13 +3,13 @@
 use super::Installer;
 use super::fetch::Download;
 use crate::model::package::Product;
-use crate::plan::{Action, Step};
+use crate::plan::{Action, PackageStep};
 use crate::resolve::Provenance;
 use crate::util::error::{MAKE_ROOM, Result, error};
 use crate::util::{files, text, ui};
 
 impl Installer<'_> {
-    pub(super) fn announce(&self, step: &Step) -> Result<()> {
+    pub(super) fn announce(&self, step: &PackageStep) -> Result<()> {
         if step.action == Action::Extend && step.arriving.is_empty() {
             return Ok(());
         }
@@ -43,7 +43,7 @@ impl Installer<'_> {
         Ok(())
     }
 
-    fn announce_disk(&self, step: &Step, downloads: &[Download]) -> Result<()> {
+    fn announce_disk(&self, step: &PackageStep, downloads: &[Download]) -> Result<()> {
         let store = self.store();
         let Some(free) = files::free_space(&store.root) else { return Ok(()) };
         let to_download = |job: &Download| {
@@ -68,7 +68,7 @@ impl Installer<'_> {
     }
 }
 
-fn title(step: &Step) -> String {
+fn title(step: &PackageStep) -> String {
     let package = &step.resolved.package;
     let source = step.archives.first().map_or(&package.source, |archive| &archive.source);
     if let Provenance::LocalArchive(local_archive) = &step.resolved.provenance {

@@ -9,33 +9,32 @@ use crate::project::Project;
 use crate::selection::{self, Reason, Toolkit, ToolkitRequest};
 use crate::store::borrowed::{self, Record};
 use crate::util::error::Result;
-use crate::util::mode::Mode;
 use crate::util::{text, ui};
 
 impl Installer<'_> {
     /// For the environment that `exec` would use here. The toolkit works without, so a failure is only a warning.
-    pub(super) fn borrow(&self, asked: &ToolkitRequest, toolkit: &Toolkit) {
-        if let Err(cause) = self.try_to_borrow(asked, toolkit) {
+    pub(super) fn link_wheels(&self, asked: &ToolkitRequest, toolkit: &Toolkit) {
+        if let Err(cause) = self.try_to_link_wheels(asked, toolkit) {
             ui::warning!("cannot link the Python environment's libraries for builds: {}", cause.one_line());
         }
     }
 
-    fn try_to_borrow(&self, asked: &ToolkitRequest, toolkit: &Toolkit) -> Result<()> {
-        if self.mode == Mode::Real {
-            self.forget_lost_lenders(asked)?;
-        }
-        let Some(python) = Environment::of(self.context).python(asked, Purpose::Command.into()).trusted else {
-            return Ok(());
-        };
-        let borrowing = Borrowing::of(self.store(), asked, toolkit, &python);
-        if self.mode == Mode::Real {
+    fn try_to_link_wheels(&self, asked: &ToolkitRequest, toolkit: &Toolkit) -> Result<()> {
+        self.forget_lost_lenders(asked)?;
+        if let Some(borrowing) = self.borrowing(asked, toolkit) {
             self.write_links(&borrowing, toolkit)?;
-        }
-        if borrowing.unlinked().next().is_some() {
-            let (verb, parts) = (self.mode.words("Borrowing", "Would borrow"), text::summary(borrowing.parts()));
-            ui::say!("{verb} {parts} from the wheels in {}", python.prefix.display());
+            announce("Borrowing", &borrowing);
         }
         Ok(())
+    }
+
+    pub(super) fn preview_wheel_links(&self, asked: &ToolkitRequest, toolkit: &Toolkit) {
+        self.borrowing(asked, toolkit).iter().for_each(|borrowing| announce("Would borrow", borrowing));
+    }
+
+    fn borrowing(&self, asked: &ToolkitRequest, toolkit: &Toolkit) -> Option<Borrowing> {
+        let python = Environment::of(self.context).python(asked, Purpose::Command.into()).trusted?;
+        Some(Borrowing::of(self.store(), asked, toolkit, &python))
     }
 
     fn forget_lost_lenders(&self, asked: &ToolkitRequest) -> Result<()> {
@@ -81,5 +80,12 @@ impl Installer<'_> {
         // Some wheels repeat a header of the toolkit's.
         links.retain(|name, _| !name.starts_with("include/") || !toolkit.root.join(name).exists());
         self.store().write_borrowed(&borrowing.record, &links)
+    }
+}
+
+fn announce(verb: &str, borrowing: &Borrowing) {
+    if borrowing.unlinked().next().is_some() {
+        let (parts, python) = (text::summary(borrowing.parts()), borrowing.record.borrower.python.display());
+        ui::say!("{verb} {parts} from the wheels in {python}");
     }
 }

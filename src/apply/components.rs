@@ -1,6 +1,6 @@
 //! Adds components to an installed toolkit and removes them, and keeps the project's files in step.
 
-use super::project::{change_in_memory, recordable};
+use super::project::{change_in_memory, file_steps, recordable};
 use super::{Installer, dependents, prefix};
 use crate::model::component::{self, Parts, Profile, WHOLE};
 use crate::project::changes::Changes;
@@ -39,12 +39,16 @@ impl Installer<'_> {
         let (parts, locked) =
             (Parts::new(Profile::Minimal, names.to_vec()), asked.as_ref().and_then(ToolkitRequest::locked));
         let before = self.steps_taken();
-        self.resolve_and_install(|resolver| Ok(resolver.enlarged(installed, parts.clone(), locked)?.into()))?;
+        self.apply(asked.as_ref().and_then(|asked| asked.project.as_ref()), || {
+            let mut steps = self.steps_for(&self.resolver.enlarged(installed, parts.clone(), locked)?.into());
+            steps.extend(self.shims_step());
+            steps.extend(asked.iter().map(|asked| file_steps(asked, &changes)).collect::<Result<Vec<_>>>()?.concat());
+            Ok((steps, ()))
+        })?;
         if self.steps_taken() == before {
             ui::say!("CUDA {} has {} already", installed.name(), text::join(names));
         }
-        self.refresh_links()?;
-        asked.as_mut().map_or(Ok(()), |asked| self.save(asked, &changes))
+        Ok(())
     }
 
     pub fn remove_components(
@@ -63,7 +67,7 @@ impl Installer<'_> {
         draft.commit()?;
         drop(lock);
         ui::say!("Removed {} from CUDA {}", text::join(names), installed.name());
-        self.refresh_links()?;
+        self.apply(None, || Ok((Vec::from_iter(self.shims_step()), ())))?;
 
         if let Some(asked) = project {
             self.record_removal(asked, names)?;
@@ -87,7 +91,7 @@ impl Installer<'_> {
             changes.profile = Some(Profile::Minimal);
         }
         drop_from_lock(&mut asked, names);
-        self.save(&mut asked, &changes)
+        self.apply(asked.project.as_ref(), || Ok((file_steps(&asked, &changes)?, ())))
     }
 }
 

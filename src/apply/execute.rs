@@ -9,7 +9,7 @@ use crate::host::libstdcxx;
 use crate::model::component::WHOLE;
 use crate::model::origin::Archive;
 use crate::model::package::Product;
-use crate::plan::{self, Action, Step};
+use crate::plan::{self, Action, PackageStep};
 use crate::resolve::{Provenance, Resolved, no_component};
 use crate::selection::{self, Toolkit};
 use crate::store::draft::Draft;
@@ -19,7 +19,7 @@ use crate::util::{files, text, ui};
 
 impl Installer<'_> {
     /// Returns the step as it turned out; `None` if another process has done the work meanwhile.
-    pub(super) fn execute(&self, planned: &Step) -> Result<Option<Step>> {
+    pub(super) fn execute(&self, planned: &PackageStep) -> Result<Option<PackageStep>> {
         self.store().prepare()?;
         // Where a supplied file goes is known only once it has been read, and it is locked then.
         let is_from_file = matches!(planned.resolved.provenance, Provenance::LocalArchive(_));
@@ -57,7 +57,7 @@ impl Installer<'_> {
         archives.iter().map(download).collect()
     }
 
-    fn open_draft(&self, step: &Step) -> Result<Draft<'_>> {
+    fn open_draft(&self, step: &PackageStep) -> Result<Draft<'_>> {
         if step.action == Action::Create {
             return Draft::new(self.store(), Header::new(&step.resolved.package));
         }
@@ -74,7 +74,7 @@ impl Installer<'_> {
         Ok(draft)
     }
 
-    fn fill(&self, draft: &mut Draft, step: &Step, downloads: &[Download]) -> Result<()> {
+    fn fill(&self, draft: &mut Draft, step: &PackageStep, downloads: &[Download]) -> Result<()> {
         let offered_before = draft.receipt.header.offered.clone();
         let fetched = fetch::fetch_into(draft, (self.store(), &self.resolver.sources.client), downloads, step);
         fetched.map_err(|cause| match &step.resolved.provenance {
@@ -100,7 +100,7 @@ impl Installer<'_> {
         Ok(())
     }
 
-    fn commit(&self, mut draft: Draft, step: &Step) -> Result<()> {
+    fn commit(&self, mut draft: Draft, step: &PackageStep) -> Result<()> {
         finish(&mut draft, &step.resolved.package.product)?;
         if step.action == Action::Repair {
             return draft.commit();
@@ -171,7 +171,7 @@ pub(super) fn finish(draft: &mut Draft, product: &Product) -> Result<()> {
 
 /// Records what the release offers, on whose word, and how much of it was asked for.
 /// `in_archive` is what the release turned out to have, where one archive holds it all.
-fn record_extent(header: &mut Header, step: &Step, in_archive: BTreeSet<String>) {
+fn record_extent(header: &mut Header, step: &PackageStep, in_archive: BTreeSet<String>) {
     let Resolved { package, parts, provenance, .. } = &step.resolved;
     let original =
         step.reused.iter().map(|reuse| &reuse.from).find(|from| Some(&from.root) == step.resolved.copy.as_ref());

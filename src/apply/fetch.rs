@@ -11,7 +11,7 @@ use crate::archive::{self, Content, Member, Take};
 use crate::download::{Client, Expected, Fetch, Fetched, Location, Progress};
 use crate::model::component::Parts;
 use crate::model::origin::Archive;
-use crate::plan::Step;
+use crate::plan::PackageStep;
 use crate::source::Source;
 use crate::source::layout::Unpacking;
 use crate::store::Store;
@@ -74,7 +74,12 @@ impl<'a> Downloader<'a> {
 }
 
 /// Fetches every job and merges it into `draft`.
-pub fn fetch_into(draft: &mut Draft, access: (&Store, &Client), downloads: &[Download], step: &Step) -> Result<()> {
+pub fn fetch_into(
+    draft: &mut Draft,
+    access: (&Store, &Client),
+    downloads: &[Download],
+    step: &PackageStep,
+) -> Result<()> {
     let (product, platform, parts) = (&step.resolved.package.product, draft.receipt.header.platform, step.parts());
     let mut biggest_first: Vec<&Download> = downloads.iter().collect();
     biggest_first.sort_by_key(|download| std::cmp::Reverse(download.archive.bounded_size()));

@@ -2,8 +2,8 @@
 
 use super::Installer;
 use crate::config::{ForwardCompat, keys};
+use crate::environment::Environment;
 use crate::environment::forward_compat::{self, Compat, own_level, record_of};
-use crate::environment::{Environment, Purpose};
 use crate::host::driver::{self, Driver, Host, host_name};
 use crate::model::compat::{self, Fit};
 use crate::model::forward::{self, Node, Refusal};
@@ -35,7 +35,10 @@ struct CompatSearch<'a> {
 
 impl Installer<'_> {
     pub(super) fn forward_compat(&self, asked: &ToolkitRequest, toolkit: &Version) -> Result<()> {
-        let (needed, setting) = (self.needed_cuda(asked, toolkit), self.compat_setting()?);
+        let (needed, setting) = (
+            Environment::of(self.context).needed_cuda(asked, toolkit),
+            self.context.settings.value(&keys::FORWARD_COMPAT)?.unwrap_or_default(),
+        );
         let machines = self.machines(&needed)?;
         for machine in &machines {
             warn_of_unsupported_gpus(machine, toolkit);
@@ -66,26 +69,6 @@ impl Installer<'_> {
         Ok(())
     }
 
-    /// Whether some machine needs a package, and no earlier search has settled the matter. It reads files only.
-    pub fn has_to_look_for_compat(&self, asked: &ToolkitRequest, toolkit: &Version) -> Result<bool> {
-        let (setting, own) = (self.compat_setting()?, Driver::from_files(&self.context.vars));
-        let is_unsettled = |machine: &Driver| {
-            let Some(node) = machine.node() else { return false };
-            let needed = self.needed_cuda(asked, toolkit);
-            let is_installed =
-                |name: &String| Compat::all(self.context).iter().any(|package| package.installed.name() == name);
-            let is_settled = |record: CompatRecord| {
-                !record.was_out_of_reach
-                    && record.needed.major() >= needed.major()
-                    && record.chosen.iter().all(is_installed)
-                    && !record.has_failed_choice()
-            };
-            let is_wanted = setting == ForwardCompat::Always || machine.level.fit(&needed) == Fit::TooOld;
-            is_wanted && !record_of(self.context, node).is_some_and(is_settled)
-        };
-        Ok(setting != ForwardCompat::Never && self.context.described_machine()?.iter().chain([&own]).any(is_unsettled))
-    }
-
     /// For a pin that nothing is installed with.
     pub fn warn_if_it_cannot_run(&self, toolkit: &Version) -> Result<()> {
         for machine in self.machines(toolkit)? {
@@ -96,14 +79,6 @@ impl Installer<'_> {
             }
         }
         Ok(())
-    }
-
-    fn compat_setting(&self) -> Result<ForwardCompat> {
-        Ok(self.context.settings.value(&keys::FORWARD_COMPAT)?.unwrap_or_default())
-    }
-
-    fn needed_cuda(&self, asked: &ToolkitRequest, toolkit: &Version) -> Version {
-        forward_compat::needed(toolkit, &Environment::of(self.context).python(asked, Purpose::Command.into()))
     }
 
     /// The described one and this one. Files tell nothing on WSL2 or Jetson, and overlook a `libcuda` of the user's.

@@ -8,8 +8,8 @@ use crate::host::toolkit_version;
 use crate::model::library::Library;
 use crate::model::package::Product;
 use crate::model::version::Version;
-use crate::plan::Step;
-use crate::resolve::from_file::LocalArchive;
+use crate::plan::PackageStep;
+use crate::resolve::LocalArchive;
 use crate::store::draft::Draft;
 use crate::store::{Installed, PackageKind};
 use crate::util::error::{Result, error};
@@ -20,7 +20,7 @@ impl Installer<'_> {
     pub(super) fn publish_local_archive(
         &self,
         mut draft: Draft,
-        step: &Step,
+        step: &PackageStep,
         local_archive: &LocalArchive,
     ) -> Result<PathBuf> {
         let product = &step.resolved.package.product;
@@ -58,7 +58,7 @@ impl Installer<'_> {
     }
 
     /// By the catalog if the file is in it, else by the toolkit's own files.
-    fn name_toolkit(&self, draft: &mut Draft, step: &Step, local_archive: &LocalArchive) -> Result<()> {
+    fn name_toolkit(&self, draft: &mut Draft, step: &PackageStep, local_archive: &LocalArchive) -> Result<()> {
         let sha256 = draft.receipt.archives.first().and_then(|archive| archive.sha256.clone()).unwrap_or_default();
         let listed = self.resolver.sources.catalog.0.iter().find(|runfile| runfile.sha256.as_ref() == Some(&sha256));
         let Some(version) = listed

@@ -11,8 +11,9 @@ use crate::model::origin::Archive;
 use crate::model::package::Product;
 use crate::source::Source;
 use crate::source::layout::{Destination, Unpacking};
-use crate::store::draft::{Draft, node_of};
+use crate::store::draft::Draft;
 use crate::store::receipt::Node;
+use crate::store::receipt::node_of;
 use crate::util::error::{Result, error};
 use crate::util::{text, ui};
 
@@ -161,12 +162,9 @@ fn put(draft: &mut Draft, place: &Destination, member: &Member, node: Node) -> b
 }
 
 fn relative(link: &str, destination: &str) -> String {
-    let mut folder: Vec<&str> = link.split('/').collect();
-    folder.pop();
-    let destination: Vec<&str> = destination.split('/').filter(|part| !part.is_empty()).collect();
-    let common = folder.iter().zip(&destination).take_while(|(a, b)| a == b).count();
-    let steps = [&vec![".."; folder.len() - common], &destination[common..]].concat();
-    if steps.is_empty() { ".".into() } else { steps.join("/") }
+    let folder = std::path::Path::new(link).parent().unwrap_or("".as_ref());
+    let steps = pathdiff::diff_paths(destination.trim_start_matches('/'), folder).unwrap_or_default();
+    if steps.as_os_str().is_empty() { ".".into() } else { steps.to_string_lossy().into_owned() }
 }
 
 /// Drops broken links and needless folder entries. Of a name that is both a file and a folder, the folder stays.

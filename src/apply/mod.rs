@@ -1,48 +1,49 @@
-//! Applies plans to the store. Toolkits, libraries, compilers, supplied files and repairs all take this one way:
-//! resolve, plan, and then either print the steps or carry them out.
+//! Carries out plans. Toolkits, libraries, compilers, local files and repairs all take this one way:
+//! resolve, plan, and then either print the steps or take them.
 
 mod announce;
 mod borrow;
 pub mod compiler;
 mod components;
-mod dependents;
+pub mod dependents;
 mod execute;
-mod fetch;
+pub mod fetch;
 mod forward_compat;
 mod from_file;
 pub mod glibc_patch;
 mod install;
-pub mod link;
+mod steps;
+
 mod merge;
-pub mod mirror;
+
 mod prefix;
 pub mod project;
-pub mod prune;
+
 mod reuse;
-pub mod self_update;
+
 mod stubs;
-pub mod uninstall;
+
 mod validate;
 pub mod verify;
 
 use std::cell::RefCell;
 
 use crate::model::origin::Archive;
-use crate::plan::{self, Inventory, Step};
-use crate::resolve::{Flags, Resolution, Resolved, Resolver};
+use crate::plan::Step;
+use crate::plan::{self, Inventory, PackageStep};
+use crate::resolve::{Flags, Resolved, Resolver};
 use crate::selection::Context;
 use crate::store::{Installed, Store};
-use crate::util::error::{Error, Result};
+use crate::util::error::Result;
 use crate::util::mode::Mode;
-pub use install::Outcome;
+use std::path::PathBuf;
 
 pub struct Installer<'a> {
     pub resolver: Resolver<'a>,
     pub context: &'a Context,
     pub mode: Mode,
     pub keep_downloads: bool,
-    /// Whether a first toolkit becomes the default.
-    pub may_set_default: bool,
+
     /// The steps that were taken, or would be in a dry run.
     steps: RefCell<Vec<Step>>,
 }
@@ -54,56 +55,36 @@ impl<'a> Installer<'a> {
             context,
             mode,
             keep_downloads: false,
-            may_set_default: true,
+
             steps: RefCell::default(),
         })
     }
 
     /// What was fetched, or would be.
     pub fn fetched(&self) -> Vec<Archive> {
-        self.steps.borrow().iter().flat_map(|step| step.archives.clone()).collect()
+        self.package_steps().into_iter().flat_map(|step| step.archives).collect()
+    }
+
+    /// The project's files that were written, or would be.
+    pub fn written(&self) -> Vec<PathBuf> {
+        let path = |step: &Step| if let Step::File(edit) = step { Some(edit.path.clone()) } else { None };
+        self.steps.borrow().iter().filter_map(path).collect()
+    }
+
+    fn package_steps(&self) -> Vec<PackageStep> {
+        let package = |step: &Step| if let Step::Package(step) = step { Some((**step).clone()) } else { None };
+        self.steps.borrow().iter().filter_map(package).collect()
     }
 
     /// Not counting those that only correct a receipt.
     pub fn steps_taken(&self) -> usize {
-        self.steps.borrow().iter().filter(|step| !step.arriving.is_empty()).count()
-    }
-
-    /// Brings the store to what `resolve` says. If a source's archives turn out to be absent or unusable,
-    /// that source is ruled out and `resolve` runs again.
-    fn resolve_and_install(&self, resolve: impl Fn(&Resolver) -> Result<Resolution>) -> Result<Resolution> {
-        self.resolver.search.forget_failures();
-        loop {
-            let resolution = resolve(&self.resolver)?;
-            let steps = plan::plan(&resolution, &self.inventory(&resolution.packages));
-            let Some((failed, cause)) = self.take_until_failure(steps) else { return Ok(resolution) };
-            match failed.found_at {
-                Some(source) if cause.allows_another_source() => {
-                    self.resolver.search.rule_out(failed.package.product.name(), source, cause);
-                }
-                _ => return Err(cause),
-            }
-        }
-    }
-
-    fn take_until_failure(&self, steps: Vec<Step>) -> Option<(Resolved, Error)> {
-        for step in steps {
-            let taken = match self.mode {
-                Mode::Real => self.execute(&step),
-                Mode::DryRun => self.announce(&step).map(|()| Some(step.clone())),
-            };
-            match taken {
-                Ok(taken) => self.steps.borrow_mut().extend(taken),
-                Err(cause) => return Some((step.resolved, cause)),
-            }
-        }
-        None
+        self.package_steps().iter().filter(|step| !step.arriving.is_empty()).count()
     }
 
     fn inventory(&self, packages: &[Resolved]) -> Inventory {
         let mut inventory = Inventory::survey(self.context, packages);
         if self.mode == Mode::DryRun {
-            self.steps.borrow().iter().for_each(|step| inventory.assume(step));
+            self.package_steps().iter().for_each(|step| inventory.assume(step));
         }
         inventory
     }

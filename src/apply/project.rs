@@ -1,18 +1,17 @@
 //! The commands that change a project. Each updates the project in memory, installs, and only then writes its files.
 
-use super::compiler::Recheck;
-use super::{Installer, Outcome};
+use super::Installer;
 use crate::model::component::{self, Profile};
 use crate::model::library::{Library, LibraryRequest};
 use crate::model::version::{Request, Version};
+use crate::plan::{Outcome, Recheck, Step};
 use crate::project::changes::Changes;
-use crate::project::{Project, pin};
-use crate::resolve::from_file::LocalArchive;
+use crate::project::pin;
+use crate::resolve::LocalArchive;
 use crate::resolve::lock::{Aim, Locker};
 use crate::resolve::{Freshness, InstallRequest};
 use crate::selection::{Selection, ToolkitRequest};
 use crate::util::error::{Result, error};
-use crate::util::mode::Mode;
 use crate::util::ui;
 
 /// Where `use` gets the toolkit.
@@ -54,19 +53,22 @@ impl Installer<'_> {
         } else if local_archive.is_none() {
             self.move_lock_to_pin(asked)?;
         }
-        let mut outcome = None;
-        if !matches!(install_from, InstallFrom::Nowhere) && asked.request != Request::System {
-            outcome = Some(self.install(&asked.clone().into(), local_archive, Recheck::IfUnsettled)?);
+        let pinned = |version: Option<&Version>| match (&asked.request, version) {
+            (Request::Latest, Some(version)) => Request::Version(version.series()),
+            (request, _) => request.clone(),
+        };
+        let edits = |version: Option<&Version>| {
+            let pin = asked.project.as_ref().and_then(|project| pin::edit(&project.folder, &pinned(version)));
+            Ok(pin.into_iter().map(Step::File).chain(file_steps(asked, &changes)?).collect())
+        };
+        if matches!(install_from, InstallFrom::Nowhere) || asked.request == Request::System {
+            return self.apply(asked.project.as_ref(), || Ok((edits(None)?, None)));
         }
-        if let (Request::Latest, Some(outcome)) = (&asked.request, &outcome) {
-            asked.request = Request::Version(outcome.version.series());
-        }
-        if let (Mode::Real, Some(project)) = (self.mode, &asked.project) {
-            project.require_unchanged()?;
-            pin::write(&project.folder, &asked.request)?;
-        }
-        self.write_files(asked, &changes)?;
-        Ok(outcome)
+        let outcome = self.install_and_edit(&asked.clone().into(), local_archive, Recheck::IfUnsettled, |version| {
+            edits(Some(version))
+        })?;
+        asked.request = pinned(Some(&outcome.version));
+        Ok(Some(outcome))
     }
 
     /// For parts that were only inferred, which a project may well do without. A library gets the major that was found.
@@ -109,24 +111,28 @@ impl Installer<'_> {
     ) -> Result<ToolkitRequest> {
         self.resolver.require_source_of_libraries()?;
         let cuda = selection.require_toolkit()?.version.clone();
-        let (mut needs, mut changes) = (InstallRequest::from(selection.asked), Changes::default());
+        let (mut install_request, mut changes) = (InstallRequest::from(selection.asked), Changes::default());
         for request in requests {
             let version = match local_archive {
-                Some(local_archive) => {
-                    request.version.clone().or(self.add_library_from_file(local_archive, request, &cuda, &mut needs)?)
-                }
+                Some(local_archive) => request.version.clone().or(self.add_library_from_file(
+                    local_archive,
+                    request,
+                    &cuda,
+                    &mut install_request,
+                )?),
                 None if self.is_safe_to_record(request, &cuda)? => request.version.clone(),
-                None => Some(self.major_to_start_with(request, &cuda, &mut needs)?),
+                None => Some(self.major_to_start_with(request, &cuda, &mut install_request)?),
             };
             changes.added_libraries.push(LibraryRequest { version, ..*request });
         }
-        change_in_memory(&mut needs.asked, &changes);
-        if needs.library_from_file.is_none() {
-            self.add_to_lock(&mut needs.asked, &needs.newest_libraries)?;
+        change_in_memory(&mut install_request.asked, &changes);
+        if install_request.library_from_file.is_none() {
+            self.add_to_lock(&mut install_request.asked, &install_request.newest_libraries)?;
         }
-        self.install(&needs, None, Recheck::IfUnsettled)?;
-        self.save(&mut needs.asked, &changes)?;
-        Ok(needs.asked)
+        self.install_and_edit(&install_request, None, Recheck::IfUnsettled, |_| {
+            file_steps(&install_request.asked, &changes)
+        })?;
+        Ok(install_request.asked)
     }
 
     /// Returns its version, which a dry run does not learn.
@@ -135,12 +141,12 @@ impl Installer<'_> {
         local_archive: &LocalArchive,
         request: &LibraryRequest,
         cuda: &Version,
-        needs: &mut InstallRequest,
+        install_request: &mut InstallRequest,
     ) -> Result<Option<Version>> {
         self.resolve_and_install(|resolver| Ok(resolver.library_from_file(local_archive, request, cuda)?.into()))?;
         let installed = self.last_created()?;
         if installed.is_none() {
-            needs.library_from_file = Some(request.library);
+            install_request.library_from_file = Some(request.library);
         }
         Ok(installed.map(|installed| installed.header.version))
     }
@@ -150,12 +156,12 @@ impl Installer<'_> {
         &self,
         request: &LibraryRequest,
         cuda: &Version,
-        needs: &mut InstallRequest,
+        install_request: &mut InstallRequest,
     ) -> Result<Version> {
         let mut freshness = Freshness::Installed;
         if !self.context.settings.is_offline()? {
             freshness = Freshness::Newest;
-            needs.newest_libraries.push(request.library);
+            install_request.newest_libraries.push(request.library);
         }
         self.version_to_record(request, &self.resolver.library(request, cuda, None, freshness)?.package.version, cuda)
     }
@@ -187,11 +193,9 @@ impl Installer<'_> {
         let entries =
             asked.project.iter_mut().flat_map(|project| &mut project.lock).flat_map(|lock| &mut lock.toolkits);
         entries.for_each(|entry| entry.libraries.retain(|build| !libraries.contains(&build.name)));
-        self.save(&mut asked, &Changes { removed_libraries: libraries.to_vec(), ..Changes::default() })?;
-        if self.mode == Mode::Real {
-            self.update_borrowings();
-        }
-        Ok(())
+        let changes = Changes { removed_libraries: libraries.to_vec(), ..Changes::default() };
+        let steps = file_steps(&asked, &changes)?.into_iter().chain(self.shims_step());
+        self.apply(asked.project.as_ref(), || Ok((steps.clone().collect(), ())))
     }
 
     /// A lock that has only the former pin follows the new one. In a matrix, the new one joins the others.
@@ -229,19 +233,6 @@ impl Installer<'_> {
         }
         Ok(())
     }
-
-    pub(super) fn save(&self, asked: &mut ToolkitRequest, changes: &Changes) -> Result<()> {
-        asked.project.iter().try_for_each(Project::require_unchanged)?;
-        self.write_files(asked, changes)
-    }
-
-    fn write_files(&self, asked: &mut ToolkitRequest, changes: &Changes) -> Result<()> {
-        let (Mode::Real, Some(project)) = (self.mode, &mut asked.project) else { return Ok(()) };
-        if changes.write(project)? {
-            ui::say!("{} {}", changes.summary(), project.manifest_path().display());
-        }
-        save_lock(project)
-    }
 }
 
 pub(super) fn change_in_memory(asked: &mut ToolkitRequest, changes: &Changes) {
@@ -250,19 +241,16 @@ pub(super) fn change_in_memory(asked: &mut ToolkitRequest, changes: &Changes) {
     }
 }
 
-fn save_lock(project: &mut Project) -> Result<()> {
-    let path = project.lock_path();
-    if let Some(lock) = &mut project.lock
-        && lock.write(&path)?
-    {
-        ui::say!("Updated {}", path.display());
-    }
-    Ok(())
-}
-
 /// `cudaup.toml` takes only the components that this cudaup knows, and the compiler's go without saying.
 pub(super) fn recordable(names: &[String]) -> Vec<String> {
     let is_recordable =
         |name: &&String| component::known().contains(&name.as_str()) && component::profile_of(name) > Profile::Minimal;
     names.iter().filter(is_recordable).cloned().collect()
+}
+
+/// The steps that bring `cudaup.toml` and the lock up to the project in memory.
+pub(super) fn file_steps(asked: &ToolkitRequest, changes: &Changes) -> Result<Vec<Step>> {
+    let Some(project) = &asked.project else { return Ok(Vec::new()) };
+    let lock = project.lock.clone().map(|mut lock| lock.edit(&project.lock_path())).transpose()?.flatten();
+    Ok(changes.edit(project)?.into_iter().chain(lock).map(Step::File).collect())
 }

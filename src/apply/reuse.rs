@@ -6,7 +6,7 @@ use std::path::Path;
 use super::compiler::launcher::REAL_NVCC;
 use crate::archive::blobs::Blob;
 use crate::model::origin::Archive;
-use crate::plan::{Step, archives_with};
+use crate::plan::{PackageStep, archives_with};
 use crate::store::Installed;
 use crate::store::dedup::{WORTH_SHARING, is_worth_linking, share_storage};
 use crate::store::draft::Draft;
@@ -14,7 +14,7 @@ use crate::store::receipt::{Node, Receipt};
 use crate::util::files;
 
 /// Returns the archives that have to be fetched after all, because a lender's copy is damaged or has gone.
-pub fn copy_reused(draft: &mut Draft, step: &Step) -> Vec<Archive> {
+pub fn copy_reused(draft: &mut Draft, step: &PackageStep) -> Vec<Archive> {
     let mut not_copied = Vec::new();
     for reuse in &step.reused {
         let component = BTreeSet::from([reuse.component.clone()]);

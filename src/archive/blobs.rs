@@ -11,7 +11,8 @@ use std::thread::JoinHandle;
 use fs_err::File;
 use sha2::{Digest, Sha256};
 
-use super::{malformed, pipe};
+use super::errors::malformed;
+use super::pipe;
 use crate::util::error::{Result, error};
 
 /// File systems merge the commits of syncs that wait together.

@@ -2,7 +2,8 @@
 
 use std::io::{self, BufRead, Cursor, Read};
 
-use super::{looks_like_html, malformed};
+use super::errors::malformed;
+use super::looks_like_html;
 
 /// xz's own presets need at most 65 MiB.
 const XZ_MEMORY_LIMIT: u64 = 1 << 30;

@@ -3,7 +3,8 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::{damaged, looks_like_html, malformed};
+use super::errors::{damaged, malformed};
+use super::looks_like_html;
 use crate::util::error::{Error, Result, error};
 
 /// NVIDIA's headers are about 15 kB.

@@ -5,15 +5,20 @@
 
 pub mod blobs;
 mod compression;
+mod errors;
 pub mod makeself;
+mod member;
 pub mod pipe;
 mod tarball;
 mod wheel;
 
 use std::io::{BufRead, BufReader, Read};
 
-use crate::util::error::{Error, Kind, Result};
-use blobs::{Blob, Blobs};
+use crate::util::error::Result;
+use blobs::Blobs;
+pub use errors::looks_like_html;
+use errors::{damaged, malformed};
+pub use member::{Content, Member, Take};
 pub use tarball::{MAX_ENTRIES, MAX_UNPACKED, normal_name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,31 +29,6 @@ pub enum Format {
     /// A zip file around a tar file.
     Conda,
     Wheel,
-}
-
-/// What to do with a member.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Take {
-    Skip,
-    Keep,
-    /// It is a makeself archive: list its members below its name.
-    Open,
-}
-
-#[derive(Debug)]
-pub struct Member {
-    /// Relative, without `.` or `..`.
-    pub name: String,
-    pub content: Content,
-}
-
-#[derive(Debug, Clone)]
-pub enum Content {
-    File(Blob),
-    Symlink(String),
-    /// The name of an earlier member.
-    HardLink(String),
-    Folder,
 }
 
 pub fn unpack(
@@ -82,21 +62,4 @@ fn conda(mut stream: &mut (dyn BufRead + Send), unpacker: &mut tarball::Unpacker
         }
     }
     Err(malformed("it is a zip file without a package in it"))
-}
-
-fn malformed(message: impl Into<String>) -> Error {
-    Error::new(message).kind(Kind::Malformed).hint("download the file again")
-}
-
-/// A decoder's complaint, unless the error came from below it: the network or the disk.
-fn damaged(cause: std::io::Error) -> Error {
-    match cause.get_ref().and_then(|inner| inner.downcast_ref::<Error>()) {
-        Some(ours) => ours.clone(),
-        None => malformed(format!("it is damaged or truncated ({cause})")),
-    }
-}
-
-pub fn looks_like_html(start: &[u8]) -> bool {
-    let start = String::from_utf8_lossy(&start[..start.len().min(512)]).to_lowercase();
-    start.trim_start_matches('\u{feff}').trim_start().starts_with('<')
 }

@@ -6,7 +6,8 @@ use std::io::{self, BufRead, BufReader, Read};
 use tar::EntryType;
 
 use super::blobs::Blobs;
-use super::{Content, Member, Take, compression, damaged, makeself, pipe};
+use super::errors::damaged;
+use super::{Content, Member, Take, compression, makeself, pipe};
 use crate::util::error::{Error, Result, error};
 use crate::util::text;
 

@@ -8,8 +8,9 @@ use zip::result::{ZipError, ZipResult};
 use zip::unstable::stream::{ZipStreamReader, ZipStreamVisitor};
 
 use super::blobs::{Blob, Blobs};
+use super::errors::{damaged, malformed};
 use super::tarball::{Decoded, Unpacker, member_name};
-use super::{Content, Member, Take, damaged, malformed, pipe};
+use super::{Content, Member, Take, pipe};
 use crate::util::error::{Error, Result};
 
 struct Visitor<'a, 'b> {

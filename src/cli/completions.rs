@@ -2,11 +2,9 @@
 
 use std::ffi::OsString;
 
-use clap::CommandFactory;
 use clap_complete::engine::{ArgValueCandidates, CompletionCandidate};
 use clap_complete::env::CompleteEnv;
 
-use super::Cli;
 use crate::model::library::Library;
 use crate::model::{compat, component};
 use crate::selection::Context;
@@ -26,14 +24,13 @@ pub struct Args {
     shell: &'static dyn Shell,
 }
 
-pub fn print(args: &Args) -> Result<()> {
-    let cli = Cli::command();
+pub fn print(cli: &clap::Command, args: &Args) -> Result<()> {
     let commands: Vec<&str> = cli.get_subcommands().map(clap::Command::get_name).collect();
     ui::print(args.shell.completions(VARIABLE, &commands)?)
 }
 
-pub fn answer(arguments: Vec<OsString>) -> Result<()> {
-    let completer = CompleteEnv::with_factory(|| with_candidates(Cli::command())).var(VARIABLE);
+pub fn answer(cli: fn() -> clap::Command, arguments: Vec<OsString>) -> Result<()> {
+    let completer = CompleteEnv::with_factory(|| with_candidates(cli())).var(VARIABLE);
     completer
         .try_complete(arguments, std::env::current_dir().ok().as_deref())
         .map(drop)

@@ -27,10 +27,10 @@ pub struct Names {
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List a toolkit's components
-    #[command(after_help = super::example(&["component list --toolkit 12.4"]))]
+    #[command(after_help = super::arguments::example(&["component list --toolkit 12.4"]))]
     List(Target),
     /// Add components, and those that they need
-    #[command(after_help = super::example(&["component add cublas nvrtc"]))]
+    #[command(after_help = super::arguments::example(&["component add cublas nvrtc"]))]
     Add {
         #[command(flatten)]
         names: Names,
@@ -42,7 +42,7 @@ pub enum Command {
         dry_run: DryRunFlag,
     },
     /// Remove components
-    #[command(after_help = super::example(&["component remove nsight_compute"]))]
+    #[command(after_help = super::arguments::example(&["component remove nsight_compute"]))]
     Remove {
         #[command(flatten)]
         names: Names,
@@ -97,7 +97,7 @@ pub fn run(mut context: Context, command: &Command) -> Result<()> {
 
 impl Target {
     fn select(&self, context: &Context) -> Result<Selection> {
-        Environment::of(context).select(super::request(context, self.toolkit.as_ref())?.as_ref())
+        Environment::of(context).select(super::arguments::request(context, self.toolkit.as_ref())?.as_ref())
     }
 }
 

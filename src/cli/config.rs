@@ -15,7 +15,7 @@ use crate::util::{text, toml_file, ui};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print a setting
-    #[command(after_help = super::example(&["config get profile"]))]
+    #[command(after_help = super::arguments::example(&["config get profile"]))]
     Get {
         /// A key from `cudaup config list`
         key: String,
@@ -24,7 +24,7 @@ pub enum Command {
         json: bool,
     },
     /// Change a setting in your config.toml
-    #[command(after_help = super::example(&["config set profile minimal"]))]
+    #[command(after_help = super::arguments::example(&["config set profile minimal"]))]
     Set {
         /// A key from `cudaup config list`
         key: String,
@@ -32,13 +32,13 @@ pub enum Command {
         value: String,
     },
     /// Remove a setting from your config.toml
-    #[command(after_help = super::example(&["config unset profile"]))]
+    #[command(after_help = super::arguments::example(&["config unset profile"]))]
     Unset {
         /// A key from `cudaup config list`
         key: String,
     },
     /// Print every setting and where it comes from
-    #[command(after_help = super::example(&["config list"]))]
+    #[command(after_help = super::arguments::example(&["config list"]))]
     List {
         /// Print the result as JSON
         #[arg(long)]
@@ -112,7 +112,7 @@ fn list(settings: &Settings) -> Result<()> {
 
 fn list_as_json(settings: &Settings) -> Result<()> {
     let entries: Vec<Value> = KEYS.iter().map(|key| as_json(key, settings)).collect();
-    let (file, store) = (super::json_path(&settings.file), super::json_path(&settings.store));
+    let (file, store) = (super::views::json_path(&settings.file), super::views::json_path(&settings.store));
     ui::print_json(&json!({"file": file, "store": store, "settings": entries}))
 }
 

@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let default = match super::request(context, args.version.as_ref())? {
+    let default = match super::arguments::request(context, args.version.as_ref())? {
         Some(request) => {
             let selection =
                 ToolkitRequest { request: request.clone(), reason: Reason::Argument, project: None }.select(context)?;
@@ -55,7 +55,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     }
     if args.json {
         ui::print_json(
-            &json!({"default": default, "yields_to": external.map(|external| super::json_path(&external.root))}),
+            &json!({"default": default, "yields_to": external.map(|external| super::views::json_path(&external.root))}),
         )?;
     }
     Ok(())

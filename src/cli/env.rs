@@ -11,10 +11,8 @@ use crate::environment::state::{self, State};
 use crate::environment::{Environment, Options, Purpose, tools};
 use crate::selection::Context;
 use crate::selection::VERSION_VARIABLE;
-use crate::shell::{
-    self,
-    formats::{self, Format},
-};
+use crate::shell;
+use crate::shell::formats::{self, Format};
 use crate::util::error::Result;
 use crate::util::ui;
 
@@ -34,7 +32,7 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let environment = Environment::of(context);
-    let explicit = super::request(context, args.version.as_ref())?;
+    let explicit = super::arguments::request(context, args.version.as_ref())?;
     let selection = environment.select(explicit.as_ref())?;
     let mut vars = environment.for_program(
         &selection,

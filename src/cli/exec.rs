@@ -31,7 +31,7 @@ pub fn run(vars: Vars, args: &Args) -> Result<()> {
         let context = Context::load(vars)?;
         let context = if let Some(folder) = &args.project { context.at(folder)? } else { context };
         let environment = Environment::of(&context);
-        let selection = environment.select(super::request(&context, args.version.as_ref())?.as_ref())?;
+        let selection = environment.select(super::arguments::request(&context, args.version.as_ref())?.as_ref())?;
         let mut vars = environment.for_program(
             &selection,
             Options { with_cc: args.with_cc, command: &args.command, ..Purpose::Command.into() },

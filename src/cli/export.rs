@@ -43,7 +43,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let (environment, requests) = (Environment::of(context), super::requests(context, &args.versions)?);
+    let (environment, requests) = (Environment::of(context), super::arguments::requests(context, &args.versions)?);
     if requests.len() > 1 && args.target != Target::Compose {
         return Err(error!("this export holds one version")
             .kind(Kind::Usage)

@@ -10,7 +10,7 @@ use crate::config::keys;
 use crate::model::component::{self, Profile};
 use crate::model::origin::SourceName;
 use crate::resolve::Flags;
-use crate::resolve::from_file::LocalArchive;
+use crate::resolve::LocalArchive;
 use crate::selection::Context;
 use crate::shell::{self, SHELLS, Shell};
 use crate::source::{self, SOURCES};

@@ -2,12 +2,13 @@
 
 use serde_json::json;
 
+use super::arguments::requests;
 use super::flags::InstallFlags;
-use super::{requests, views};
-use crate::apply::compiler::Recheck;
+use super::views;
 use crate::environment::Environment;
 use crate::model::version::Request;
-use crate::resolve::from_file::LocalArchive;
+use crate::plan::Recheck;
+use crate::resolve::LocalArchive;
 use crate::resolve::{Freshness, InstallRequest};
 use crate::selection::{self, Context, Reason, ToolkitRequest};
 use crate::util::error::{Kind, Result, error};

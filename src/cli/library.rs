@@ -10,7 +10,7 @@ use crate::apply::Installer;
 use crate::environment::Environment;
 use crate::model::library::{Library, LibraryRequest};
 use crate::resolve::Flags;
-use crate::resolve::from_file::LocalArchive;
+use crate::resolve::LocalArchive;
 use crate::selection::{self, Context, ToolkitRequest};
 use crate::store::Installed;
 use crate::util::error::{Kind, Result, error};
@@ -20,17 +20,17 @@ use crate::util::{text, ui};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List this project's libraries
-    #[command(after_help = super::example(&["library list"]))]
+    #[command(after_help = super::arguments::example(&["library list"]))]
     List {
         /// Print the result as JSON
         #[arg(long)]
         json: bool,
     },
     /// Install libraries that fit the pinned toolkit, and record them in cudaup.toml
-    #[command(after_help = super::example(&["library add cudnn@8.9 nccl", "library add cudnn --from cudnn-linux-x86_64-8.9.7.29_cuda12-archive.tar.xz"]))]
+    #[command(after_help = super::arguments::example(&["library add cudnn@8.9 nccl", "library add cudnn --from cudnn-linux-x86_64-8.9.7.29_cuda12-archive.tar.xz"]))]
     Add(AddArgs),
     /// Take libraries out of cudaup.toml; `cudaup uninstall cudnn@9` deletes the files
-    #[command(after_help = super::example(&["library remove nccl"]))]
+    #[command(after_help = super::arguments::example(&["library remove nccl"]))]
     Remove {
         #[arg(required = true, value_name = "LIBRARY", help = text::join(Library::names()))]
         libraries: Vec<String>,

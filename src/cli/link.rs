@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::views;
-use crate::apply::link;
 use crate::host::toolkits;
+use crate::maintenance::link;
 use crate::model::version::Request;
 use crate::selection::Context;
 use crate::util::error::{Result, error};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::json_path;
+use super::views::json_path;
 use crate::environment::Environment;
 use crate::selection::Context;
 use crate::util::error::Result;
@@ -40,7 +40,8 @@ pub fn which(context: &Context, args: &WhichArgs) -> Result<()> {
 }
 
 pub fn prefix(context: &Context, args: &PrefixArgs) -> Result<()> {
-    let selection = Environment::of(context).select(super::request(context, args.version.as_ref())?.as_ref())?;
+    let selection =
+        Environment::of(context).select(super::arguments::request(context, args.version.as_ref())?.as_ref())?;
     print("prefix", &selection.require_toolkit()?.root, args.json)
 }
 

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use super::arguments::requests;
 use super::flags::{NetworkFlags, PartFlags};
-use super::{json_path, requests};
+use super::views::json_path;
 use crate::apply::Installer;
 use crate::detect::parts;
 use crate::model::component::Parts;
@@ -58,11 +59,12 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     let mut lock = Locker::new(&installer.resolver, &previous, aim).lock(&asked, &wanted)?;
 
     project.require_unchanged()?;
-    if found.write(&project)? {
+    if let Some(edit) = found.edit(&project)? {
+        edit.write()?;
         ui::say!("{} {}, because the sources use it", found.summary(), project.manifest_path().display());
     }
     let path = project.lock_path();
-    let changed = lock.write(&path)?;
+    let changed = lock.edit(&path)?.map(|edit| edit.write()).transpose()?.is_some();
     lock.toolkits.iter().for_each(|entry| ui::say!("  {}", summary(entry, &project)));
     ui::say!("{} {}", if changed { "Wrote" } else { "No change to" }, path.display());
     if args.json {

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use super::flags::{NetworkFlags, PartFlags};
-use crate::apply::Installer;
 use crate::environment::Environment;
+use crate::maintenance::mirror::Mirror;
 use crate::model::platform::Platform;
 use crate::project::file;
+use crate::resolve::Resolver;
 use crate::selection::Context;
 use crate::util::error::Result;
-use crate::util::mode::Mode;
 use crate::util::{files, text, ui};
 
 #[derive(clap::Args)]
@@ -30,9 +30,9 @@ pub struct Args {
 
 pub fn run(mut context: Context, args: &Args) -> Result<()> {
     args.network.apply(&mut context);
-    let (installer, environment) =
-        (Installer::new(&context, args.parts.parsed()?, Mode::Real)?, Environment::of(&context));
-    let mut requests = super::requests(&context, &args.versions)?;
+    let (mirror, environment) =
+        (Mirror { resolver: Resolver::new(&context, args.parts.parsed()?)? }, Environment::of(&context));
+    let mut requests = super::arguments::requests(&context, &args.versions)?;
     if let Some(project) = context.project()? {
         file::refuse_way_out(&project.folder, context.cwd()?, &args.dir)?;
         if requests.is_empty() {
@@ -45,7 +45,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     let all_asked = requests.iter().map(|request| environment.asked(Some(request))).collect::<Result<Vec<_>>>()?;
     let platforms = if args.platform.is_empty() { vec![Platform::host()] } else { args.platform.clone() };
 
-    let settings = installer.mirror(&files::absolute(&args.dir), &all_asked, &platforms)?;
+    let settings = mirror.fill(&files::absolute(&args.dir), &all_asked, &platforms)?;
     ui::say!("To install from it, name the folder or its URL:");
     for (key, folder) in settings {
         ui::say!("  cudaup config set {key} {}", text::typed(folder));

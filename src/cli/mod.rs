@@ -1,5 +1,6 @@
 //! The command line: a file for each command, or pair of commands.
 
+mod arguments;
 mod completions;
 mod component;
 mod config;
@@ -36,13 +37,15 @@ mod views;
 use std::ffi::OsString;
 use std::path::Path;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::model::version::Request;
 use crate::selection::Context;
 use crate::supervise::relay;
+use crate::util::error::Kind;
 use crate::util::error::{Error, Result};
+use crate::util::ui;
 use crate::util::vars::Vars;
+use arguments::example;
 
 /// Install CUDA toolkits side by side, without root, and switch between them by folder
 #[derive(Parser)]
@@ -154,15 +157,15 @@ impl Command {
     }
 }
 
-fn example(calls: &[&str]) -> String {
-    let title = if calls.len() == 1 { "Example:" } else { "Examples:" };
-    calls.iter().fold(title.to_owned(), |text, call| format!("{text}\n  cudaup {call}"))
-}
-
 pub fn dispatch(arguments: Vec<OsString>) -> Result<()> {
     let result = dispatch_by_name(&arguments);
-    if result.as_ref().is_err_and(|cause| cause.status() != 0) {
+    if let Err(cause) = &result
+        && cause.status() != 0
+    {
         env::fail_the_callers_eval(&arguments);
+        if has_flag(&arguments, "--json") && !cause.message.is_empty() {
+            ui::print_error_as_json(cause);
+        }
     }
     result
 }
@@ -191,17 +194,22 @@ fn dispatch_by_name(arguments: &[OsString]) -> Result<()> {
         return crate::host::probe::run();
     }
     if vars.get(completions::VARIABLE).is_some() {
-        return completions::answer(arguments.to_vec());
+        return completions::answer(Cli::command, arguments.to_vec());
     }
     let with_separator = |usage| {
-        separator::inserted(&vars, arguments).and_then(|amended| Cli::try_parse_from(amended).ok()).ok_or(usage)
+        separator::inserted(&Cli::command(), &vars, arguments)
+            .and_then(|amended| Cli::try_parse_from(amended).ok())
+            .ok_or(usage)
     };
     let cli = Cli::try_parse_from(arguments).or_else(with_separator).map_err(|usage| {
         let _ = usage.print();
+        if usage.use_stderr() && has_flag(arguments, "--json") {
+            ui::print_error_as_json(&Error::new(usage.to_string().trim()).kind(Kind::Usage));
+        }
         Error::silent(usage.exit_code() as u8)
     })?;
     let context = || Context::load(vars.clone());
-    let is_dry_run = arguments.iter().any(|argument| argument == "--dry-run");
+    let is_dry_run = has_flag(arguments, "--dry-run");
     let _project_lock = if cli.command.may_change_project() && !is_dry_run { context()?.lock_project()? } else { None };
     match cli.command {
         Command::Run(args) => run::run(context()?, &args),
@@ -232,26 +240,12 @@ fn dispatch_by_name(arguments: &[OsString]) -> Result<()> {
         // These work while the settings are broken.
         Command::Config(command) => config::run(vars, command),
         Command::Doctor(args) => doctor::run(vars, &args),
-        Command::Completions(args) => completions::print(&args),
+        Command::Completions(args) => completions::print(&Cli::command(), &args),
         Command::Hook(args) => hook::print(&vars, &args),
     }
 }
 
-/// Parsed here rather than by clap, so that a bad version is a failure with a hint, as it is in a file.
-fn parsed(context: &Context, typed: &str) -> Result<Request> {
-    let request: Request = typed.parse()?;
-    request.refuse_other_number()?;
-    Ok(context.normalize_request(request))
-}
-
-fn request(context: &Context, typed: Option<&String>) -> Result<Option<Request>> {
-    typed.map(|typed| parsed(context, typed)).transpose()
-}
-
-fn requests(context: &Context, typed: &[String]) -> Result<Vec<Request>> {
-    typed.iter().map(|typed| parsed(context, typed)).collect()
-}
-
-fn json_path(path: &Path) -> serde_json::Value {
-    path.to_string_lossy().into()
+/// For the flags that matter outside a command, also when the rest cannot be parsed.
+fn has_flag(arguments: &[OsString], flag: &str) -> bool {
+    arguments.iter().take_while(|argument| *argument != "--").any(|argument| argument == flag)
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::flags::DryRunFlag;
-use crate::apply::prune::{self, Removed};
+use crate::maintenance::prune::{self, Removed};
 use crate::selection::Context;
 use crate::util::error::Result;
 use crate::util::mode::Mode;
@@ -28,7 +28,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         ui::say!("{} {}", mode.words("Freed", "That would free"), ui::size(total));
     }
     if args.json {
-        let entry = |Removed { path, kind, size }: &Removed| json!({"path": super::json_path(path), "kind": kind, "size": size});
+        let entry = |Removed { path, kind, size }: &Removed| json!({"path": super::views::json_path(path), "kind": kind, "size": size});
         let entries: Vec<_> = removed.iter().map(entry).collect();
         ui::print_json(&json!({"removed": entries, "size": total, "dry_run": mode == Mode::DryRun}))?;
     }

@@ -7,8 +7,10 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
 
+use super::flags::DryRunFlag;
 use super::flags::{HardwareFlags, NetworkFlags, PartFlags};
 use super::views;
+use crate::apply::Installer;
 use crate::diagnose::log::{self, Log};
 use crate::diagnose::render::Renderer;
 use crate::diagnose::{self, Finding};
@@ -16,8 +18,10 @@ use crate::run::Job;
 use crate::selection::Context;
 use crate::supervise::{self, Finished, keyboard};
 use crate::util::error::{Error, Kind, Result, error};
+use crate::util::mode::Mode;
 use crate::util::vars::Vars;
 use crate::util::{files, process, text, ui};
+use serde_json::json;
 
 #[derive(clap::Args)]
 #[command(mut_arg("profile", |flag| flag.help("How much of the toolkit, at least [default: what the project uses]")))]
@@ -30,15 +34,30 @@ pub struct Args {
     hardware: HardwareFlags,
     #[command(flatten)]
     network: NetworkFlags,
+    #[command(flatten)]
+    dry_run: DryRunFlag,
+    /// Like --dry-run, but print the plan as JSON
+    #[arg(long)]
+    json: bool,
+    /// Print only errors, and the command's own output
+    #[arg(short, long)]
+    quiet: bool,
+    /// When the command fails for a missing part, add it and run again without asking
+    #[arg(short, long)]
+    yes: bool,
     /// The command and its arguments
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
 }
 
 pub fn run(mut context: Context, args: &Args) -> Result<()> {
+    if args.quiet {
+        ui::keep_quiet();
+    }
     args.network.apply(&mut context);
     args.hardware.apply(&mut context)?;
-    let (version, described) = (super::request(&context, args.version.as_ref())?, context.stand_in_machine()?);
+    let (version, described) =
+        (super::arguments::request(&context, args.version.as_ref())?, context.stand_in_machine()?);
     let flags = args.parts.parsed()?;
     let mut job = Job {
         context: &context,
@@ -46,9 +65,13 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         flags,
         described,
         command: &args.command,
+        mode: if args.json { Mode::DryRun } else { args.dry_run.mode() },
         more_parts: Vec::new(),
         install_lock: None.into(),
     };
+    if job.mode == Mode::DryRun {
+        return print_plan(&job, args.json);
+    }
     loop {
         let vars = job.prepare()?;
         let Finished { status, output } = start(&args.command, &vars)?;
@@ -61,12 +84,29 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         parts.retain(|part| !job.more_parts.contains(part));
         parts.dedup();
         parts.retain(|part| job.can_get(part));
-        if !wants_another_try(&parts) {
+        if parts.is_empty() || !(args.yes || wants_another_try(&parts)) {
             supervise::die_alike(status);
             return Err(Error::silent(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8));
         }
         job.more_parts.extend(parts);
     }
+}
+
+fn print_plan(job: &Job, as_json: bool) -> Result<()> {
+    let installer = Installer::new(job.context, job.flags.clone(), Mode::DryRun)?;
+    let (_, asked, outcome) = job.install(&installer)?;
+    let words: Vec<String> = job.command.iter().map(text::typed).collect();
+    ui::say!("Would run {}", words.join(" "));
+    let mut result = match outcome {
+        Some(outcome) => views::outcome(&outcome),
+        None => asked.clone().select(job.context)?.toolkit.as_ref().map_or(json!({}), views::toolkit_in_use),
+    };
+    if !as_json {
+        return Ok(());
+    }
+    result["request"] = json!(asked.request);
+    result["command"] = job.command.iter().map(|word| word.to_string_lossy()).collect();
+    views::print_with_downloads(&installer, result)
 }
 
 fn start(command: &[OsString], vars: &Vars) -> Result<Finished> {
@@ -122,7 +162,7 @@ fn explain(job: &Job, vars: Vars, status: ExitStatus, log: &Log) -> Vec<Finding>
 fn wants_another_try(parts: &[&str]) -> bool {
     let question = format!("Add {} and run the command again?", text::join(parts));
     let is_at_terminal = std::io::stdout().is_terminal() && std::io::stderr().is_terminal();
-    if parts.is_empty() || !is_at_terminal || !keyboard::is_in_foreground() {
+    if !is_at_terminal || !keyboard::is_in_foreground() {
         return false;
     }
     ui::confirm(&question) == Some(true)

@@ -1,6 +1,6 @@
 //! `cudaup self`
 
-use crate::apply::self_update::{self, Data};
+use crate::maintenance::self_update::{self, Data};
 use crate::selection::Context;
 use crate::util::error::{Result, error};
 use crate::util::{text, ui};
@@ -8,10 +8,10 @@ use crate::util::{text, ui};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Replace cudaup with the newest release
-    #[command(after_help = super::example(&["self update"]))]
+    #[command(after_help = super::arguments::example(&["self update"]))]
     Update,
     /// Remove cudaup and what `setup` added
-    #[command(after_help = super::example(&["self uninstall --keep-toolkits"]))]
+    #[command(after_help = super::arguments::example(&["self uninstall --keep-toolkits"]))]
     Uninstall {
         /// Delete the toolkits and settings without asking
         #[arg(short, long)]

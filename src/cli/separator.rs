@@ -2,17 +2,14 @@
 
 use std::ffi::OsString;
 
-use clap::CommandFactory;
-
-use super::Cli;
 use crate::model::version::Request;
 use crate::selection::Context;
 use crate::util::vars::Vars;
 
 /// The arguments with `--` before the first word that is no flag, no flag's value and no toolkit.
-pub fn inserted(vars: &Vars, arguments: &[OsString]) -> Option<Vec<OsString>> {
+pub fn inserted(cli: &clap::Command, vars: &Vars, arguments: &[OsString]) -> Option<Vec<OsString>> {
     let name = arguments.get(1).filter(|name| *name == "exec" || *name == "run")?;
-    let cli = Cli::command();
+
     let command = cli.find_subcommand(name)?;
     let takes_value = |word: &str| {
         let Some(name) = word.strip_prefix("--") else { return false };

@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let request = super::request(context, args.version.as_ref())?;
+    let request = super::arguments::request(context, args.version.as_ref())?;
     if request.is_none() && !args.unset {
         let version = context.vars.text(VERSION_VARIABLE);
         let version = version.ok_or_else(|| error!("this shell has no override").run("cudaup shell VERSION"))?;

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{json_path, views};
+use super::views;
+use super::views::json_path;
 use crate::environment::borrowing::Borrowing;
 use crate::environment::{Environment, Inputs, Purpose};
 use crate::model::library::LibraryRequest;

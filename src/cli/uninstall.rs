@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::flags::DryRunFlag;
-use crate::apply::uninstall::uninstall;
+use crate::maintenance::uninstall::uninstall;
 use crate::selection::Context;
 use crate::util::error::Result;
 use crate::util::mode::Mode;

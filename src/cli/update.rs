@@ -2,13 +2,13 @@
 
 use super::flags::NetworkFlags;
 use crate::apply::Installer;
-use crate::apply::compiler::Recheck;
 use crate::apply::project::InstallFrom;
 use crate::config::{self, keys};
 use crate::environment::Environment;
 use crate::environment::host_compiler::OutsideChoice;
 use crate::model::component;
 use crate::model::version::{Request, Version};
+use crate::plan::Recheck;
 use crate::project::changes::Changes;
 use crate::project::pin;
 use crate::resolve::{Flags, Freshness, InstallRequest};
@@ -29,7 +29,8 @@ pub struct Args {
 
 pub fn run(mut context: Context, args: &Args) -> Result<()> {
     args.network.apply(&mut context);
-    let selection = Environment::of(&context).select(super::request(&context, args.version.as_ref())?.as_ref())?;
+    let selection =
+        Environment::of(&context).select(super::arguments::request(&context, args.version.as_ref())?.as_ref())?;
     let old = selection.toolkit.as_ref().and_then(|toolkit| toolkit.installed.as_ref()).ok_or_else(|| {
         error!("no toolkit of cudaup's is in use here, so there is none to update")
             .hint("name an installed version; `cudaup self update` updates cudaup itself")

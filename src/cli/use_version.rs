@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::flags::InstallFlags;
-use super::{json_path, views};
+use super::views;
+use super::views::json_path;
 use crate::apply::Installer;
 use crate::apply::project::InstallFrom;
 use crate::config::LibraryPath;
@@ -61,7 +62,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         None if args.no_install => InstallFrom::Nowhere,
         None => InstallFrom::Sources,
     };
-    let (asked, outcome) = match super::request(&context, args.version.as_ref())? {
+    let (asked, outcome) = match super::arguments::request(&context, args.version.as_ref())? {
         Some(request) => {
             let mut asked = ToolkitRequest { request, reason: Reason::Argument, project: Some(project) };
             let outcome = installer.pin(

@@ -87,7 +87,7 @@ fn prefixes(context: &Context, versions: &[String]) -> Result<Vec<Result<Install
             .collect());
     }
     let mut prefixes = Vec::new();
-    for request in super::requests(context, versions)? {
+    for request in super::arguments::requests(context, versions)? {
         let installed = Environment::of(context).select(Some(&request))?.require_toolkit()?.installed.clone();
         prefixes.push(Ok(installed.ok_or_else(|| {
             error!("{request} is a linked toolkit, which has no receipt")
@@ -117,5 +117,5 @@ fn as_json(result: &Result<(Installed, Report)>) -> Value {
     faults.extend(
         report.mislabel.iter().map(|evidence| json!({"path": ".", "fault": "mislabelled", "evidence": evidence})),
     );
-    json!({"prefix": super::json_path(&installed.root), "ok": report.is_sound(), "faults": faults})
+    json!({"prefix": super::views::json_path(&installed.root), "ok": report.is_sound(), "faults": faults})
 }

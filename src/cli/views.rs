@@ -4,17 +4,18 @@ use std::io::IsTerminal;
 
 use serde_json::{Value, json};
 
-use super::json_path;
-use crate::apply::{Installer, Outcome};
+use crate::apply::Installer;
 use crate::diagnose::render::Renderer;
 use crate::diagnose::{Finding, Severity};
 use crate::model::library::LibraryRequest;
+use crate::plan::Outcome;
 use crate::selection::Toolkit;
 use crate::shell;
 use crate::store::Installed;
 use crate::util::error::Result;
 use crate::util::mode::Mode;
 use crate::util::{text, ui};
+use std::path::Path;
 
 pub fn toolkit(toolkit: &Toolkit) -> Value {
     let header = toolkit.installed.as_ref().map(|installed| &installed.header);
@@ -54,6 +55,7 @@ pub fn print_with_downloads(installer: &Installer, mut result: Value) -> Result<
     result["dry_run"] = (installer.mode == Mode::DryRun).into();
     result["download_size"] = archives.iter().filter_map(|archive| archive.size).fold(0, u64::saturating_add).into();
     result["archives"] = json!(archives);
+    result["files"] = installer.written().iter().map(|path| json_path(path)).collect();
     ui::print_json(&result)
 }
 
@@ -103,4 +105,13 @@ pub fn finding_as_json(finding: &Finding, renderer: &Renderer) -> Value {
         value["caused_by"] = cause.to_string().into();
     }
     value
+}
+
+pub fn toolkit_in_use(toolkit: &Toolkit) -> Value {
+    let source = toolkit.installed.as_ref().map(|installed| installed.header.source.clone());
+    outcome(&Outcome { version: toolkit.version.clone(), source, toolkit: Some(toolkit.clone()) })
+}
+
+pub(super) fn json_path(path: &Path) -> serde_json::Value {
+    path.to_string_lossy().into()
 }

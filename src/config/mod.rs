@@ -20,6 +20,7 @@ use crate::util::files::{self, absolute};
 use crate::util::toml_file::{self, TomlFile};
 use crate::util::vars::Vars;
 pub use keys::{AnyKey, KEYS, Key};
+pub use values::refuse_colon;
 use values::{Anchor, Value};
 pub use values::{ForwardCompat, HostCompiler, LibraryPath, Rpath};
 
@@ -254,12 +255,4 @@ pub fn places(vars: &Vars) -> Result<(PathBuf, PathBuf)> {
         error!("this user has no home folder").hint("set HOME, or CUDAUP_HOME to a folder for the store")
     })?;
     Ok((folders.config_dir().join("cudaup/config.toml"), folders.data_dir().join("cudaup")))
-}
-
-pub fn refuse_colon(folder: &Path) -> Result<()> {
-    if folder.as_os_str().as_encoded_bytes().contains(&b':') {
-        return Err(error!("{} has a colon in its name, so it cannot go on PATH", folder.display())
-            .hint("rename that folder, or choose one without a colon"));
-    }
-    Ok(())
 }

@@ -113,7 +113,7 @@ impl Value for StoreFolder {
     }
 
     fn stored(typed: &str) -> Result<String> {
-        super::refuse_colon(Path::new(typed))?;
+        refuse_colon(Path::new(typed))?;
         PathBuf::stored(typed)
     }
 }
@@ -317,4 +317,12 @@ impl FromStr for Switch {
             _ => Err(error!("`{}` is neither true nor false", text::excerpt(word)).hint("write true or false")),
         }
     }
+}
+
+pub fn refuse_colon(folder: &Path) -> Result<()> {
+    if folder.as_os_str().as_encoded_bytes().contains(&b':') {
+        return Err(error!("{} has a colon in its name, so it cannot go on PATH", folder.display())
+            .hint("rename that folder, or choose one without a colon"));
+    }
+    Ok(())
 }

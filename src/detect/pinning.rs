@@ -1,10 +1,11 @@
 //! Pins an answer: the release itself if a source has it, else the nearest that works.
 
 use super::{Answer, Basis};
+use crate::apply::Installer;
 use crate::apply::project::InstallFrom;
-use crate::apply::{Installer, Outcome};
 use crate::config::LibraryPath;
 use crate::model::version::{Request, Version};
+use crate::plan::Outcome;
 use crate::project::Project;
 use crate::selection::{Reason, ToolkitRequest};
 use crate::util::error::{Result, error};

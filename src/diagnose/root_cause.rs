@@ -58,3 +58,29 @@ pub fn fold(mut findings: Vec<Finding>) -> Vec<Finding> {
 pub fn groups(findings: &[Finding]) -> impl Iterator<Item = &[Finding]> {
     findings.chunk_by(|_, next| next.caused_by.is_some())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::fix::{Command, Fix};
+
+    #[test]
+    fn a_symptom_follows_its_cause_and_takes_its_fix() {
+        let with = |id, fix: Fix| Severity::Warning.finding(id, "").fix(fix);
+        let (repair, advice) = (|| Fix::from(Command::Repair), || Fix::advice("ask"));
+        let file = || std::path::PathBuf::from("/a.so");
+        let overlap = Finding { breaks_files: vec![file()], ..with(Id::WheelsOverlap, repair()) };
+        let symbol = Finding { faulty_file: Some(file()), ..with(Id::MissingSymbol, advice()) };
+        let cases = [
+            ([with(Id::GlibcClash, advice()), with(Id::NvccShadowed, repair())], Some(Id::NvccShadowed)),
+            ([symbol, overlap], Some(Id::WheelsOverlap)),
+            ([with(Id::ToolkitDamaged, repair()), with(Id::ShimsDead, repair())], Some(Id::ToolkitDamaged)),
+            ([with(Id::ToolkitDamaged, advice()), with(Id::ShimsDead, advice())], None),
+        ];
+        for (findings, cause) in cases {
+            let folded = fold(findings.into());
+            assert_eq!((folded[0].caused_by, folded[1].caused_by), (None, cause), "{folded:?}");
+            assert_eq!(folded[0].fix, folded[1].fix);
+        }
+    }
+}

@@ -12,6 +12,7 @@ use reqwest::header::{ACCEPT, CONTENT_RANGE, HeaderName, LOCATION, RANGE, RETRY_
 use super::address::{Address, Login, Transport};
 use super::location::{self, Location};
 use super::{netrc, transport};
+use crate::util::error::root_cause;
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::{files, text, ui};
 
@@ -273,10 +274,6 @@ pub(super) fn interrupted(url: &Address, cause: &dyn std::error::Error) -> Fault
     let error = error!("the download of {url} stopped: {}", root_cause(cause))
         .hint("run the command again to resume; on a slow link, raise CUDAUP_TIMEOUT");
     Fault::Passing(error.kind(Kind::Unreachable), None)
-}
-
-pub(super) fn root_cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
 pub(super) fn header<'a>(response: &'a Response, name: &HeaderName) -> Option<&'a str> {

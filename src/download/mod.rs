@@ -5,12 +5,12 @@ mod client;
 mod location;
 pub mod netrc;
 mod progress;
+mod request;
 mod seekable;
 mod transfer;
 mod transport;
 
 use std::io::{self, BufRead, Read};
-use std::path::Path;
 
 use md5::Md5;
 use sha2::{Digest, Sha256};
@@ -22,23 +22,7 @@ pub use address::{Address, Login, Transport};
 pub use client::{Client, Connection};
 pub use location::Location;
 pub use progress::Progress;
-
-/// What is known about a file before it is fetched.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Expected<'a> {
-    pub sha256: Option<&'a str>,
-    pub md5: Option<&'a str>,
-    pub size: Option<u64>,
-}
-
-pub struct Fetch<'a> {
-    pub client: &'a Client,
-    pub location: &'a Location,
-    pub expected: Expected<'a>,
-    /// The folder that holds what has arrived, for resuming.
-    pub partial: &'a Path,
-    pub progress: &'a Progress,
-}
+pub use request::{Expected, Fetch};
 
 pub struct Fetched<T> {
     pub value: T,

@@ -20,7 +20,7 @@ pub struct Progress {
 impl Progress {
     /// `remote` of the `total` bytes come over the network.
     pub fn new(remote: u64, total: u64) -> Self {
-        let visible = std::io::stderr().is_terminal();
+        let visible = std::io::stderr().is_terminal() && !ui::is_quiet();
         let bars = MultiProgress::with_draw_target(if visible {
             ProgressDrawTarget::stderr()
         } else {

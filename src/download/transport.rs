@@ -7,7 +7,7 @@ use reqwest::blocking::Client;
 use reqwest::{Certificate, Identity, NoProxy, Proxy, redirect};
 
 use super::address::Transport;
-use super::client::root_cause;
+use crate::util::error::root_cause;
 use crate::util::error::{Kind, Result, error};
 use crate::util::{files, text};
 

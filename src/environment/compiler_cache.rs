@@ -5,7 +5,7 @@
 use std::ffi::OsString;
 
 use super::Change;
-use super::tools::Launch;
+use super::Launch;
 use crate::host::driver::Driver;
 use crate::util::error::{Result, error};
 use crate::util::files;

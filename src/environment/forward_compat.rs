@@ -1,14 +1,13 @@
 //! Whether a forward-compatibility package goes ahead of this machine's driver. It reads files and starts nothing.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::Environment;
 use super::python_in_use::PythonInUse;
 use crate::config::{ForwardCompat, keys};
 use crate::host::compat_note;
-use crate::host::driver::{Driver, Host, host_name, system_root};
-use crate::model::compat::{DriverLevel, Fit, Hardware};
+use crate::host::driver::{Driver, Host, host_name};
+use crate::model::compat::{DriverLevel, Fit};
 use crate::model::forward::{self, Node, Refusal, Support};
 use crate::model::version::Version;
 use crate::python::packages;
@@ -16,8 +15,6 @@ use crate::selection::Context;
 use crate::store::compat_records::CompatRecord;
 use crate::store::{Installed, PackageKind};
 use crate::util::error::Result;
-use crate::util::files;
-use crate::util::vars::Vars;
 
 #[derive(Debug, Clone)]
 pub struct Compat {
@@ -138,22 +135,6 @@ pub fn own_level(driver: &Driver) -> DriverLevel {
     driver
         .node()
         .map_or(driver.level.clone(), |node| DriverLevel { version: Some(node.driver.clone()), reported_cuda: None })
-}
-
-impl Environment<'_> {
-    pub(super) fn can_send_jobs(&self) -> bool {
-        const SUBMITTERS: [&str; 8] = ["sbatch", "srun", "qsub", "bsub", "condor_submit", "flux", "oarsub", "pjsub"];
-        // This machine's own programs say nothing about another root.
-        let is_this_machine = system_root(&self.users_vars) == Path::new("/");
-        let counts = |program: PathBuf| is_this_machine || !files::real(&program).starts_with("/usr");
-        SUBMITTERS.iter().flat_map(|name| self.users_vars.programs(name)).any(counts)
-    }
-
-    /// The hardware to choose for. `examine` looks at this machine, without any package of cudaup's in front.
-    pub fn hardware(&self, examine: fn(&Vars) -> Driver) -> Result<Hardware> {
-        let driver = self.context.stand_in_machine()?.unwrap_or_else(|| examine(&self.users_vars));
-        Ok(Hardware { reach: reach(self.context, &driver)?, ..driver.hardware() })
-    }
 }
 
 impl Decision {

@@ -1,12 +1,16 @@
 //! Turns a selection into a list of changes. Shims, `exec`, `env`, the hooks and the exports all render that list.
 
 pub mod borrowing;
+mod change;
 pub mod compiler_cache;
 pub mod forward_compat;
 pub mod host_compiler;
 pub mod library_path;
+mod machines;
+mod options;
 pub mod python_in_use;
 pub mod runpath;
+pub mod selected_state;
 pub mod state;
 pub mod tools;
 pub mod watch_list;
@@ -19,6 +23,7 @@ use crate::config::{self, HostCompiler};
 use crate::host::bundled;
 use crate::model::library::Library;
 use crate::model::version::Request;
+use crate::model::version::Version;
 use crate::python::{Place, lending, wheels};
 use crate::selection::Context;
 use crate::selection::{ExternalToolkit, ROOT_VARIABLES, Reason, Selection, Sign, Toolkit, ToolkitRequest};
@@ -27,25 +32,13 @@ use crate::util::error::{Error, Result, error};
 use crate::util::ui;
 use crate::util::vars::Vars;
 use borrowing::Borrowing;
+pub use change::Change;
 use host_compiler::Compiler;
 use library_path::Decision;
+pub use options::Launch;
+pub use options::{Options, Purpose, Refresh};
 use python_in_use::PythonInUse;
 use state::State;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Change {
-    /// Put entries at the front of a colon-separated list.
-    Prepend(&'static str, Vec<PathBuf>),
-    Set(&'static str, OsString),
-    /// Set only a variable that is set already, because a stale value would outrank the others.
-    Correct(&'static str, OsString),
-}
-
-impl Change {
-    fn is_empty(&self) -> bool {
-        matches!(self, Self::Prepend(_, entries) if entries.is_empty())
-    }
-}
 
 /// Everything that the changes depend on.
 pub struct Inputs<'a> {
@@ -117,44 +110,6 @@ fn append(changes: &mut Vec<Change>, new: Change) {
         }
     }
     changes.push(new);
-}
-
-/// Who the environment is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    /// The hook, which follows the user into any folder unasked.
-    Shell,
-    /// A tool that is called through its shim.
-    Shim,
-    /// `run`, `exec` and `env`, which are the user's own act in this project.
-    Command,
-    /// A file that works without cudaup, and must not depend on today's Python.
-    Export,
-    /// Likewise, but for one conda environment.
-    CondaExport,
-}
-
-#[derive(Clone, Copy)]
-pub struct Options<'a> {
-    pub purpose: Purpose,
-    pub with_cc: bool,
-    /// The command that is about to run.
-    pub command: &'a [OsString],
-    /// The result is kept as text, which another machine may read.
-    pub is_fixed_text: bool,
-}
-
-impl From<Purpose> for Options<'_> {
-    fn from(purpose: Purpose) -> Self {
-        Self { purpose, with_cc: false, command: &[], is_fixed_text: false }
-    }
-}
-
-/// Whether the hook has run in this shell before.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Refresh {
-    First,
-    Later,
 }
 
 /// The environment of a run, split into the user's own variables and what cudaup added to them.
@@ -407,5 +362,12 @@ impl<'a> Environment<'a> {
             _ => self.state.external.clone().filter(is_still_on_path),
         };
         state
+    }
+}
+
+impl Environment<'_> {
+    /// The newest CUDA that the toolkit, or a framework beside it, asks of the driver.
+    pub fn needed_cuda(&self, asked: &ToolkitRequest, toolkit: &Version) -> Version {
+        forward_compat::needed(toolkit, &self.python(asked, Purpose::Command.into()))
     }
 }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use super::Change;
-use crate::selection::Selection;
+
 use crate::util::files;
 use crate::util::vars::{Vars, join_list};
 
@@ -44,23 +44,13 @@ pub struct State {
     pub python: String,
     /// A digest of what the hook last complained of, so that it says it once.
     pub complaint: String,
-    added: BTreeMap<String, Vec<PathBuf>>,
-    set: BTreeMap<String, OsString>,
+    pub(super) added: BTreeMap<String, Vec<PathBuf>>,
+    pub(super) set: BTreeMap<String, OsString>,
     /// The user's values of the variables in `set`, and of lists that were set but empty.
-    before: BTreeMap<String, OsString>,
+    pub(super) before: BTreeMap<String, OsString>,
 }
 
 impl State {
-    pub fn for_selection(selection: &Selection) -> Self {
-        let toolkit = match &selection.toolkit {
-            Some(toolkit) => toolkit.name.clone(),
-            None if selection.asked.reason.is_fallback() => String::new(),
-            None => selection.asked.request.to_string(),
-        };
-        let (is_default, libraries) = (selection.asked.reason.is_default(), libraries_digest(selection));
-        Self { toolkit, is_default, libraries, ..Self::default() }
-    }
-
     pub fn for_complaint(message: &str) -> Self {
         Self { complaint: digest(message), ..Self::default() }
     }
@@ -202,13 +192,6 @@ impl State {
             self.before.insert(name.to_owned(), value.to_owned());
         }
     }
-}
-
-/// Empty for a selection without libraries.
-pub fn libraries_digest(selection: &Selection) -> String {
-    let names: Vec<&str> =
-        selection.libraries.iter().filter_map(|(_, installed)| Some(installed.as_ref()?.name())).collect();
-    if names.is_empty() { String::new() } else { digest(&names.join(" ")) }
 }
 
 pub fn digest(text: &str) -> String {

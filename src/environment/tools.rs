@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{Environment, Options, Purpose, runpath, state};
+use super::Launch;
+use super::{Environment, Options, Purpose, runpath};
 use crate::model::component;
 use crate::project::{Project, pin};
 use crate::selection::{Reason, Selection, Toolkit, ToolkitRequest, VERSION_VARIABLE};
@@ -12,13 +13,6 @@ use crate::store::{Installed, PackageKind};
 use crate::util::error::{Error, Result, error};
 use crate::util::vars::{self, Vars};
 use crate::util::{files, text};
-
-/// A program with its arguments and its environment.
-pub struct Launch {
-    pub program: PathBuf,
-    pub arguments: Vec<OsString>,
-    pub vars: Vars,
-}
 
 impl Environment<'_> {
     /// What applies to a tool that is started here, by a build that may have begun somewhere else.
@@ -90,7 +84,9 @@ impl Environment<'_> {
     fn has_variables_of(&self, selection: &Selection) -> bool {
         let is_same_toolkit = selection.toolkit.as_ref().is_some_and(|toolkit| toolkit.name == self.state.toolkit);
         // `run` adds the libraries that it has detected.
-        is_same_toolkit && (self.state.is_for_command || self.state.libraries == state::libraries_digest(selection))
+        is_same_toolkit
+            && (self.state.is_for_command
+                || self.state.libraries == crate::environment::selected_state::libraries_digest(selection))
     }
 
     /// The rest of the build takes headers and libraries from the variables, or from the folder above the tool.

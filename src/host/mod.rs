@@ -5,6 +5,7 @@ pub mod cmake_cache;
 pub mod compat_note;
 pub mod driver;
 pub mod elf;
+pub mod elf_writer;
 pub mod fatbin;
 pub mod layout;
 pub mod ld_cache;

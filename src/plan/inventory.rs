@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::{Action, Step};
+use super::{Action, PackageStep};
 use crate::model::component::WHOLE;
 use crate::model::package::Product;
 use crate::model::version::Version;
@@ -60,7 +60,7 @@ impl Inventory {
     }
 
     /// Takes a step for done, so that a dry run plans what follows it as the real run will.
-    pub fn assume(&mut self, step: &Step) {
+    pub fn assume(&mut self, step: &PackageStep) {
         let package = &step.resolved.package;
         if step.action == Action::Create {
             let own = self.prefixes.iter().filter(|installed| !installed.shared).count();

@@ -2,8 +2,9 @@
 
 use toml_edit::{Array, DocumentMut, Item};
 
+use super::Project;
+use super::file::FileEdit;
 use super::manifest::Manifest;
-use super::{Project, file};
 use crate::config::LibraryPath;
 use crate::model::component::{self, Profile};
 use crate::model::library::{Library, LibraryRequest};
@@ -50,8 +51,8 @@ impl Changes {
         }
     }
 
-    /// Leaves the rest of the file as it is. False if there was nothing to change.
-    pub fn write(&self, project: &Project) -> Result<bool> {
+    /// Leaves the rest of the file as it is. `None` if there is nothing to change.
+    pub fn edit(&self, project: &Project) -> Result<Option<FileEdit>> {
         let path = project.manifest_path();
         let listed = Manifest::read(&path)?.components;
         let mut document = TomlFile::read(&path)?.into_editable();
@@ -66,11 +67,7 @@ impl Changes {
         self.edit_libraries(&mut document);
 
         let after = document.to_string();
-        if after == before {
-            return Ok(false);
-        }
-        file::write(&project.folder, &path, after)?;
-        Ok(true)
+        Ok((after != before).then(|| FileEdit::new(path, after, Some(self.summary()))))
     }
 
     fn edit_components(&self, document: &mut DocumentMut, listed: &[String]) {

@@ -56,3 +56,27 @@ pub fn refuse_way_out(folder: &Path, cwd: &Path, output: &Path) -> Result<()> {
 fn is_within(path: &Path, real_folder: &Path) -> bool {
     path.canonicalize().is_ok_and(|real| real.starts_with(real_folder))
 }
+
+/// The new content of one of a project's files.
+#[derive(Debug, Clone)]
+pub struct FileEdit {
+    pub path: PathBuf,
+    pub content: String,
+    /// What to say once it is written, ahead of its path.
+    pub summary: Option<String>,
+    /// Whether a link in its place is replaced even if it stays within the project.
+    pub replaces_link: bool,
+}
+
+impl FileEdit {
+    pub fn new(path: PathBuf, content: String, summary: Option<String>) -> Self {
+        Self { path, content, summary, replaces_link: false }
+    }
+
+    pub fn write(&self) -> Result<()> {
+        if self.replaces_link {
+            return replace_link(&self.path, &self.content);
+        }
+        write(self.path.parent().unwrap_or(&self.path), &self.path, &self.content)
+    }
+}

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use toml_parser::lexer::TokenKind;
 
+use super::file::FileEdit;
 use crate::model::component::{self, Parts, Profile};
 use crate::model::library::{Library, LibraryRequest, served_by};
 use crate::model::origin::{self, Archive, SourceName};
@@ -146,8 +147,8 @@ impl LockFile {
         self.toolkits.extend(entries);
     }
 
-    /// False if the file had this content already.
-    pub fn write(&mut self, path: &Path) -> Result<bool> {
+    /// `None` if the file has this content already.
+    pub fn edit(&mut self, path: &Path) -> Result<Option<FileEdit>> {
         self.format = FORMAT;
         self.toolkits.sort_by_key(|entry| (entry.version.clone(), entry.request.to_string(), entry.platform));
         let plain = toml::to_string(self).map_err(|cause| error!("cannot write the lock: {cause}"))?;
@@ -156,13 +157,12 @@ impl LockFile {
         toml_edit::visit_mut::VisitMut::visit_document_mut(&mut OneArchivePerLine, &mut document);
         let text = format!("# Written by `cudaup lock`. Commit it; do not edit it.\n{document}");
         if text::read(path, LIMIT).ok().flatten().as_ref() == Some(&text) {
-            return Ok(false);
+            return Ok(None);
         }
         if text.len() as u64 > LIMIT {
             return Err(error!("the lock would be larger than the limit of 1 MB").hint("lock fewer versions"));
         }
-        super::file::write(path.parent().unwrap_or(path), path, text)?;
-        Ok(true)
+        Ok(Some(FileEdit::new(path.to_owned(), text, Some("Updated".into()))))
     }
 }
 

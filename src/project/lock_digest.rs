@@ -38,7 +38,7 @@ pub fn read(path: &Path, vars: &Vars, requests: impl FnOnce() -> Vec<Request>) -
 
 /// Named for the file and the time of its last change, which nobody can set.
 fn place_for(path: &Path, vars: &Vars) -> Option<PathBuf> {
-    let file = path.metadata().ok().filter(|file| file.is_file() && file.len() > super::SHORT_FILE)?;
+    let file = path.metadata().ok().filter(|file| file.is_file() && file.len() > SHORT_FILE)?;
     let changed =
         SystemTime::UNIX_EPOCH + Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
     let name = format!(
@@ -54,3 +54,6 @@ fn place_for(path: &Path, vars: &Vars) -> Option<PathBuf> {
     }
     Some(runtime_dir::folder(vars)?.join(name))
 }
+
+/// A file of up to this many bytes is parsed as quickly as a digest of it is found.
+pub const SHORT_FILE: u64 = 4_000;

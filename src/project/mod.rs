@@ -14,10 +14,8 @@ use crate::util::error::{Result, error};
 use crate::util::files;
 use crate::util::vars::Vars;
 use lock::LockFile;
+pub use lock_digest::SHORT_FILE;
 use manifest::Manifest;
-
-/// A file of up to this many bytes is parsed as quickly as a digest of it is found.
-pub const SHORT_FILE: u64 = 4_000;
 
 #[derive(Debug, Clone)]
 pub struct Project {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::file;
+use super::file::FileEdit;
 use crate::model::version::Request;
 use crate::util::error::{Result, error};
 use crate::util::{files, text};
@@ -42,15 +43,15 @@ pub fn parse(text: &str) -> Result<Request> {
 }
 
 /// A new pin is bare, so that `$(cat .cuda-version)` works. An existing one keeps its comments and other lines.
-pub fn write(folder: &Path, request: &Request) -> Result<()> {
+pub fn edit(folder: &Path, request: &Request) -> Option<FileEdit> {
     let path = folder.join(FILE);
     let old = text::read_or_empty(&path, LIMIT);
     match parse(&old) {
-        Ok(current) if current == *request => Ok(()),
+        Ok(current) if current == *request => None,
         Ok(current) if !file::leads_outside(folder, &path) => {
-            file::write(folder, &path, repinned(&old, &current, request))
+            Some(FileEdit::new(path, repinned(&old, &current, request), None))
         }
-        _ => file::replace_link(&path, format!("{request}\n")),
+        _ => Some(FileEdit { replaces_link: true, ..FileEdit::new(path, format!("{request}\n"), None) }),
     }
 }
 

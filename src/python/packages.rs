@@ -62,17 +62,22 @@ impl Package {
 
     /// What its `RECORD` lists; `None` if it has no record.
     pub fn files(&self) -> Option<Vec<PathBuf>> {
-        let record = read(&self.info.join("RECORD"))?;
-        Some(record.lines().filter_map(|line| line.split(',').next()).map(|name| self.site.join(name)).collect())
+        Some(self.record()?.into_iter().map(|(path, _)| path).collect())
+    }
+
+    /// Each file with its hash, which may be empty.
+    fn record(&self) -> Option<Vec<(PathBuf, String)>> {
+        let text = read(&self.info.join("RECORD"))?;
+        let rows =
+            csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes()).into_records();
+        let entry =
+            |row: csv::StringRecord| Some((self.site.join(row.get(0)?), row.get(1).unwrap_or_default().to_owned()));
+        Some(rows.flatten().filter_map(entry).collect())
     }
 
     /// The hashes that its `RECORD` gives.
     pub fn hashes(&self) -> HashMap<PathBuf, String> {
-        let entry = |line: &str| {
-            let mut fields = line.split(',').filter(|field| !field.is_empty());
-            Some((self.site.join(fields.next()?), fields.next()?.to_owned()))
-        };
-        read(&self.info.join("RECORD")).unwrap_or_default().lines().filter_map(entry).collect()
+        self.record().into_iter().flatten().filter(|(_, hash)| !hash.is_empty()).collect()
     }
 
     /// The tool that installed it, such as `pip`, `uv` or `conda`.
@@ -104,11 +109,8 @@ impl Package {
     }
 
     pub fn libraries(&self) -> Option<Vec<PathBuf>> {
-        let is_library =
-            |path: &&str| path.ends_with(".so") || path.rsplit('/').next().is_some_and(|name| name.contains(".so."));
-        let record = read(&self.info.join("RECORD"))?;
-        let listed = record.lines().filter_map(|line| line.split(',').next());
-        Some(listed.filter(is_library).map(|name| self.site.join(name)).collect())
+        let is_library = |path: &PathBuf| files::name(path).ends_with(".so") || files::name(path).contains(".so.");
+        Some(self.files()?.into_iter().filter(is_library).collect())
     }
 
     /// The version specifiers of its dependency whose name starts with `start`.

@@ -1,9 +1,7 @@
 //! `--from`: a runfile or a library's archive that the user has, or a URL.
 
-use std::path::Path;
-
+use super::LocalArchive;
 use super::{Provenance, Resolved, Resolver};
-use crate::download::Location;
 use crate::model::component::WHOLE;
 use crate::model::library::{self, LibraryRequest, served_by};
 use crate::model::origin::{Archive, SourceName};
@@ -12,35 +10,7 @@ use crate::model::platform::Platform;
 use crate::model::version::{Request, Version};
 use crate::selection::ToolkitRequest;
 use crate::source::{file, runfile};
-use crate::util::error::{Error, Kind, Result, error};
-use crate::util::text;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct LocalArchive {
-    pub location: Location,
-    pub sha256: Option<String>,
-    /// What the user says that it holds.
-    pub claimed: Option<Version>,
-    /// What its name says, else what the user does.
-    pub stated: Option<Version>,
-}
-
-impl LocalArchive {
-    pub fn new(from: &Path, sha256: Option<&str>) -> Result<Self> {
-        let sha256 = sha256.map(|hash| hash.trim().to_lowercase().trim_start_matches("sha256:").to_owned());
-        if let Some(hash) = sha256.as_ref().filter(|hash| !text::is_hex(hash, 64)) {
-            return Err(error!("`{}` is not a SHA-256", text::excerpt(hash))
-                .kind(Kind::Usage)
-                .hint("give the 64 hex digits that `sha256sum` prints"));
-        }
-        Ok(Self { location: Location::parse(from)?, sha256, claimed: None, stated: None })
-    }
-
-    /// Makes an error about the file name it. No source can take its place.
-    pub fn blamed(&self, cause: Error) -> Error {
-        cause.within(&self.location).kind(Kind::Failure)
-    }
-}
+use crate::util::error::{Error, Result, error};
 
 impl Resolver<'_> {
     pub fn toolkit_from_file(&self, local_archive: &LocalArchive, asked: &ToolkitRequest) -> Result<Resolved> {

@@ -4,6 +4,7 @@ pub mod compat;
 mod compiler;
 pub mod from_file;
 mod library;
+mod local_archive;
 pub mod lock;
 mod offer;
 pub mod parts;
@@ -27,7 +28,8 @@ use crate::selection::{Context, Toolkit, ToolkitRequest};
 use crate::source::Sources;
 use crate::store::Installed;
 use crate::util::error::Result;
-use from_file::LocalArchive;
+
+pub use local_archive::LocalArchive;
 use search::SourceSearch;
 pub use toolkit::no_component;
 

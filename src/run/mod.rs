@@ -3,62 +3,41 @@
 mod architectures;
 pub mod cmake;
 mod compiler;
+mod job;
 mod requirements;
 mod wheel_cache;
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 
 use crate::apply::Installer;
-use crate::apply::compiler::Recheck;
 use crate::config::{HostCompiler, Origin, keys};
 use crate::detect::{parts, usage};
 use crate::environment::tools::pass_down;
-use crate::environment::{Change, Environment, Options, Purpose, host_compiler, state};
+use crate::environment::{Change, Environment, Options, Purpose};
 use crate::host::driver::Driver;
-use crate::model::component::{self, Parts, Profile};
+use crate::model::component::{self, Profile};
 use crate::model::library::Library;
 use crate::model::version::Request;
+use crate::plan::Outcome;
+use crate::plan::Recheck;
 use crate::project::changes::Changes;
 use crate::python::{PythonEnv, packages};
 use crate::resolve::Flags;
-use crate::selection::{Context, Selection, Toolkit, ToolkitRequest};
-use crate::store::Installed;
-use crate::store::locks::Lock;
+use crate::selection::{Selection, ToolkitRequest};
 use crate::util::error::{Result, error};
 use crate::util::mode::Mode;
 use crate::util::vars::Vars;
 use crate::util::{files, text};
-use requirements::RunRequirements;
-
-pub struct Job<'a> {
-    pub context: &'a Context,
-    pub version: Option<Request>,
-    /// Parts beyond those that the project uses. They are installed, and not recorded.
-    pub flags: Flags,
-    /// The machine that stands in for this one.
-    pub described: Option<Driver>,
-    pub command: &'a [OsString],
-    /// Parts that a failure has shown to be needed.
-    pub more_parts: Vec<&'static str>,
-    /// Held while something is being installed for the command.
-    pub install_lock: RefCell<Option<Lock>>,
-}
+pub use job::Job;
+pub use requirements::RunRequirements;
 
 impl Job<'_> {
     /// Installs what is missing, and returns the command's variables.
     pub fn prepare(&self) -> Result<Vars> {
-        let environment = Environment::of(self.context);
-        let requirements = RunRequirements::of(self, environment.asked(self.version.as_ref())?)?;
-        let (mut asked, mut parts) = (requirements.asked.clone(), requirements.parts.clone());
-        parts.extend(usage::of_command(self.command).iter().chain(&self.more_parts).map(ToString::to_string));
-        parts.extend(self.part_with_program(&environment).map(ToString::to_string));
-        let mut selection = self.provided(&mut asked, parts.into_iter().collect())?;
-        if let Some(gcc) = compiler::for_framework(&environment, &selection, self.command)? {
-            requirements::manifest_of(self.context, &mut asked)?.host_compiler = Some(HostCompiler::Gcc(gcc));
-            selection = self.provided(&mut asked, Vec::new())?;
-        }
+        let (environment, installer) =
+            (Environment::of(self.context), Installer::new(self.context, self.flags.clone(), Mode::Real)?);
+        let (requirements, asked, _) = self.install(&installer)?;
+        let selection = asked.select(self.context)?;
         self.install_lock.take();
         if let Some(toolkit) = &selection.toolkit {
             requirements.warn_if_pin_is_contradicted(&toolkit.version);
@@ -81,6 +60,44 @@ impl Job<'_> {
         Ok(vars)
     }
 
+    /// Brings the store to what the command needs. The project is changed in memory only.
+    pub fn install(&self, installer: &Installer) -> Result<(RunRequirements, ToolkitRequest, Option<Outcome>)> {
+        let environment = Environment::of(self.context);
+        let requirements = RunRequirements::of(self, environment.asked(self.version.as_ref())?)?;
+        let (mut asked, mut parts) = (requirements.asked.clone(), requirements.parts.clone());
+        if matches!(asked.request, Request::System | Request::Linked(_)) {
+            if self.flags.name_parts() {
+                return Err(error!("`{}` is not a toolkit of cudaup's, so it cannot add to it", asked.request)
+                    .hint("leave out --profile and -c, or name a version before the `--`"));
+            }
+        } else {
+            parts.extend(usage::of_command(self.command).iter().chain(&self.more_parts).map(ToString::to_string));
+            parts.extend(self.part_with_program(&environment).map(ToString::to_string));
+            if asked.clone().select(self.context).is_err() {
+                self.wait_for_other_ranks(&asked.request)?;
+            }
+            self.add_parts(&self.installer()?, &mut asked, parts.into_iter().collect())?;
+        }
+        let mut outcome = self.install_missing(installer, &asked)?;
+        if let Ok(selection) = asked.clone().select(self.context)
+            && let Some(gcc) = compiler::for_framework(&environment, &selection, self.command)?
+        {
+            requirements::manifest_of(self.context, &mut asked)?.host_compiler = Some(HostCompiler::Gcc(gcc));
+            outcome = self.install_missing(installer, &asked)?;
+        }
+        Ok((requirements, asked, outcome))
+    }
+
+    /// `None` if the plan is empty, or the toolkit is not cudaup's.
+    fn install_missing(&self, installer: &Installer, asked: &ToolkitRequest) -> Result<Option<Outcome>> {
+        let request = asked.clone().into();
+        if matches!(asked.request, Request::System | Request::Linked(_)) || installer.is_satisfied(&request)? {
+            return Ok(None);
+        }
+        self.wait_for_other_ranks(&asked.request)?;
+        installer.install(&request, None, Recheck::Never).map(Some)
+    }
+
     /// All that a compiled Python package depends on, as text. The torch may be one that the command is to install.
     fn build_target(
         &self,
@@ -100,7 +117,7 @@ impl Job<'_> {
             .filter(|constraint| constraint.framework().is_some() && constraint.place.line > 0);
         let declared: BTreeSet<String> = constraints.map(|constraint| constraint.claim.to_string()).collect();
         let chosen = architectures::VARIABLES.map(|name| vars.text(name));
-        let libraries = state::libraries_digest(selection);
+        let libraries = crate::environment::selected_state::libraries_digest(selection);
         format!("{toolkit:?} {libraries} {torch:?} {declared:?} {chosen:?} {architectures:?}")
     }
 
@@ -131,46 +148,15 @@ impl Job<'_> {
         architectures::warn_if_cmake_kept_others(self, vars);
     }
 
-    /// Adds the parts to the project in memory only. No source is asked unless something is missing.
-    fn provided(&self, asked: &mut ToolkitRequest, parts: Vec<String>) -> Result<Selection> {
-        if matches!(asked.request, Request::System | Request::Linked(_)) {
-            if self.flags.name_parts() {
-                return Err(error!("`{}` is not a toolkit of cudaup's, so it cannot add to it", asked.request)
-                    .hint("leave out --profile and -c, or name a version before the `--`"));
-            }
-            return asked.clone().select(self.context);
-        }
-        if asked.clone().select(self.context).is_err() {
-            self.wait_for_other_ranks(&asked.request)?;
-        }
-        self.add_parts(&self.installer()?, asked, parts)?;
-        if let Some(selection) = self.ready_selection(asked)? {
-            return Ok(selection);
-        }
-        self.wait_for_other_ranks(&asked.request)?;
-        if let Some(selection) = self.ready_selection(asked)? {
-            return Ok(selection);
-        }
-        let mut with_flags = Installer::new(self.context, self.flags.clone(), Mode::Real)?;
-        with_flags.may_set_default = false;
-        with_flags.install(&asked.clone().into(), None, Recheck::IfUnsettled)?;
-        asked.clone().select(self.context)
-    }
-
     /// Of the ranks that start together, the first asks the sources and tries the compiler, and the others find it done.
     fn wait_for_other_ranks(&self, request: &Request) -> Result<()> {
         let store = &self.context.store;
-        if self.install_lock.borrow().is_none() && store.is_writable() {
+        if self.mode == Mode::Real && self.install_lock.borrow().is_none() && store.is_writable() {
             store.prepare()?;
             let name = format!("run-{}", &files::sha256(request.to_string())[..8]);
             self.install_lock.replace(Some(store.lock(&name, &format!("CUDA {request}"))?));
         }
         Ok(())
-    }
-
-    fn ready_selection(&self, asked: &ToolkitRequest) -> Result<Option<Selection>> {
-        let Ok(selection) = asked.clone().select(self.context) else { return Ok(None) };
-        Ok(self.is_ready(&selection)?.then_some(selection))
     }
 
     fn add_parts(&self, installer: &Installer, asked: &mut ToolkitRequest, parts: Vec<String>) -> Result<()> {
@@ -192,27 +178,6 @@ impl Job<'_> {
         }
         changes.apply_to(manifest);
         Ok(())
-    }
-
-    fn is_ready(&self, selection: &Selection) -> Result<bool> {
-        let (environment, Some(toolkit)) = (Environment::of(self.context), &selection.toolkit) else { return Ok(true) };
-        let wish = self.context.host_compiler(selection.asked.project.as_ref())?;
-        let has_compiler = wish == HostCompiler::None
-            || host_compiler::current(self.context, &environment.users_vars, toolkit, &wish).is_some();
-        let borrowing = environment.borrowing_of_commands(&selection.asked, toolkit);
-        Ok(!self.installer()?.has_to_look_for_compat(&selection.asked, &toolkit.version)?
-            && has_compiler
-            && (toolkit.lib.is_none() || environment.view(toolkit).is_some() || !self.context.store.is_writable())
-            && self.has_named_parts(toolkit)
-            && selection.missing_components().is_empty()
-            && selection.require_libraries().is_ok()
-            && borrowing.is_none_or(|borrowing| !borrowing.needs_writing()))
-    }
-
-    fn has_named_parts(&self, toolkit: &Toolkit) -> bool {
-        let named = Parts::new(self.flags.profile.unwrap_or(Profile::Minimal), self.flags.components.clone());
-        let has_them = |installed: &Installed| installed.header.missing(&named).is_empty();
-        !self.flags.name_parts() || toolkit.installed.as_ref().is_some_and(has_them)
     }
 
     /// Says so if no source has a component, since its fix would then fail too.

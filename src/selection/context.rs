@@ -84,20 +84,6 @@ impl Context {
         self.stores().flat_map(move |store| store.contents(kind)).flatten().filter(Installed::fits_host)
     }
 
-    /// Brings the shims, and the views that lead to them, up to date with the toolkits.
-    pub fn write_shims(&self) -> Result<()> {
-        self.store.write_shims(&self.vars)?;
-        let mut toolkits: Vec<(String, PathBuf)> = Vec::new();
-        // A toolkit among other software has no prefix of its own to make a view of.
-        for toolkit in super::all(self).into_iter().filter(|toolkit| toolkit.lib.is_some()) {
-            if toolkits.iter().all(|(name, _)| *name != toolkit.name) {
-                toolkits.push((toolkit.name, toolkit.root));
-            }
-        }
-        self.store.write_views(&toolkits);
-        Ok(())
-    }
-
     /// The folders that only cudaup puts into variables.
     pub fn own_folders(&self) -> Vec<PathBuf> {
         let of_store = |store: &Store| {
@@ -127,7 +113,7 @@ impl Context {
     /// The project of the nearest pin in `folder` or above.
     pub fn project_around(&self, folder: &Path) -> Result<Option<Project>> {
         let overrides = || {
-            let typed = self.vars.text(super::VERSION_VARIABLE).into_iter().chain([State::read(&self.vars).toolkit]);
+            let typed = self.vars.text(VERSION_VARIABLE).into_iter().chain([State::read(&self.vars).toolkit]);
             typed.filter_map(|typed| typed.parse().ok()).collect()
         };
         let read = |folder| {
@@ -195,3 +181,5 @@ impl Context {
         }
     }
 }
+
+pub const VERSION_VARIABLE: &str = "CUDAUP_VERSION";

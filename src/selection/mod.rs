@@ -20,10 +20,9 @@ use crate::util::error::{Error, Result, error};
 use crate::util::vars::Vars;
 use crate::util::{files, text};
 pub use context::Context;
+pub use context::VERSION_VARIABLE;
 pub use external::{ExternalToolkit, ROOT_VARIABLES, Sign};
 pub use toolkit::{Toolkit, all, find};
-
-pub const VERSION_VARIABLE: &str = "CUDAUP_VERSION";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reason {

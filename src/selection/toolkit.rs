@@ -172,3 +172,19 @@ fn find_linked(context: &Context, request: &Request) -> Option<Link> {
         Request::Copy(..) | Request::System => None,
     }
 }
+
+impl Context {
+    /// Brings the shims, and the views that lead to them, up to date with the toolkits.
+    pub fn write_shims(&self) -> Result<()> {
+        self.store.write_shims(&self.vars)?;
+        let mut toolkits: Vec<(String, PathBuf)> = Vec::new();
+        // A toolkit among other software has no prefix of its own to make a view of.
+        for toolkit in all(self).into_iter().filter(|toolkit| toolkit.lib.is_some()) {
+            if toolkits.iter().all(|(name, _)| *name != toolkit.name) {
+                toolkits.push((toolkit.name, toolkit.root));
+            }
+        }
+        self.store.write_views(&toolkits);
+        Ok(())
+    }
+}

@@ -41,6 +41,6 @@ impl Shell for Bash {
     }
 
     fn completions(&self, variable: &str, _: &[&str]) -> Result<Vec<u8>> {
-        super::registration(&clap_complete::env::Bash, variable)
+        super::interface::registration(&clap_complete::env::Bash, variable)
     }
 }

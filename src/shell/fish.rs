@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::interface::line;
 use super::stamps::{self, Test, Unchanged};
-use super::{Language, Shell, Syntax, line};
+use super::{Language, Shell, Syntax};
 use crate::environment::watch_list::WatchList;
 use crate::util::error::Result;
 use crate::util::vars::Vars;
@@ -29,7 +30,7 @@ impl Shell for Fish {
     }
 
     fn completions(&self, variable: &str, _: &[&str]) -> Result<Vec<u8>> {
-        super::registration(&clap_complete::env::Fish, variable)
+        super::interface::registration(&clap_complete::env::Fish, variable)
     }
 }
 

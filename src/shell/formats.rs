@@ -1,7 +1,8 @@
 //! What `cudaup env` can print: each shell's code, and two kinds of file.
 
+use super::interface::line;
 use super::posix::Posix;
-use super::{SHELLS, Syntax, line};
+use super::{SHELLS, Syntax};
 use crate::util::error::{Error, Result, error};
 use crate::util::text;
 

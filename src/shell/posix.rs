@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use super::interface::line;
 use super::stamps::{self, Test, Unchanged};
-use super::{Language, Syntax, line};
+use super::{Language, Syntax};
 use crate::environment::watch_list::WatchList;
 use crate::util::error::Result;
 use crate::util::text;

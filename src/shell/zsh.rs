@@ -32,6 +32,6 @@ impl Shell for Zsh {
     }
 
     fn completions(&self, variable: &str, _: &[&str]) -> Result<Vec<u8>> {
-        super::registration(&clap_complete::env::Zsh, variable)
+        super::interface::registration(&clap_complete::env::Zsh, variable)
     }
 }

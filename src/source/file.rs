@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::Source;
 use super::layout::{self, Destination, Unpacking};
-use super::{Source, lacks};
 use crate::archive::{Format, Member};
 use crate::config::Key;
 use crate::download::Location;
@@ -12,6 +12,7 @@ use crate::model::origin::{Archive, SourceName};
 use crate::model::package::{Package, Product};
 use crate::model::platform::Platform;
 use crate::model::version::{Request, Version};
+use crate::source::interface::lacks;
 use crate::util::error::{Result, error};
 
 pub const NAME: SourceName = SourceName::new("file");

@@ -4,6 +4,7 @@
 
 pub mod conda;
 pub mod file;
+mod interface;
 pub mod layout;
 mod nvidia;
 pub mod pypi;
@@ -11,130 +12,21 @@ pub mod redist;
 pub mod runfile;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::archive::{Format, Member};
-use crate::config::{Key, Origin, Settings, keys};
-use crate::download::{Client, Location};
-use crate::host::runtime::{Runtime, UnmetRequirement};
-use crate::model::component::Parts;
-use crate::model::library::LibraryRequest;
-use crate::model::origin::{Archive, SourceName};
-use crate::model::package::Package;
-use crate::model::platform::Platform;
-use crate::model::version::{Request, Version};
+use crate::config::{Origin, keys};
+use crate::download::Client;
+use crate::model::origin::SourceName;
 use crate::selection::Context;
-use crate::util::error::{Error, Kind, Result, error};
+use crate::util::error::{Result, error};
 use crate::util::text;
-use crate::util::vars::Vars;
-use layout::{Destination, Unpacking};
+use interface::Access;
+pub use interface::{LibraryQuery, Registration, Source};
 use nvidia::Nvidia;
 use runfile::catalog::Catalog;
 
 /// In the order in which they are tried for a whole toolkit.
 pub const SOURCES: &[Registration] = &[runfile::SOURCE, redist::SOURCE, conda::SOURCE, pypi::SOURCE];
-
-pub struct Registration {
-    pub name: SourceName,
-    pub aliases: &'static [&'static str],
-    pub description: &'static str,
-    open: fn(&Access) -> Result<Box<dyn Source>>,
-}
-
-pub trait Source: Sync {
-    fn name(&self) -> SourceName;
-
-    /// The setting that names a mirror of it, and its folder within one that `cudaup mirror` fills.
-    fn mirror(&self) -> Option<(&'static Key<Location>, &'static str)>;
-
-    /// Whether its mirror goes ahead of the other sources' too.
-    fn leads_when_mirrored(&self) -> bool {
-        false
-    }
-
-    /// Whether one archive holds every component, so that a part costs as much as the whole.
-    fn is_all_in_one(&self) -> bool {
-        false
-    }
-
-    fn versions(&self, platform: Platform) -> Result<Vec<Version>>;
-
-    /// The newest release that fits, with at least the archives for `parts`.
-    fn toolkit(&self, request: &Request, platform: Platform, parts: &Parts) -> Result<Package>;
-
-    fn has_libraries(&self) -> bool {
-        false
-    }
-
-    /// The newest build that fits, and if possible one that loads.
-    fn library(&self, query: &LibraryQuery) -> Result<Package> {
-        Err(no_build(query.request, query.cuda, []))
-    }
-
-    /// What one of its library builds needs, by its metadata, that `runtime` lacks.
-    fn unmet_requirement(&self, _library: &Package, _runtime: &Runtime) -> Option<UnmetRequirement> {
-        None
-    }
-
-    fn has_compilers(&self) -> bool {
-        false
-    }
-
-    fn compiler(&self, major: u32, _platform: Platform) -> Result<Package> {
-        Err(error!("it has no gcc {major}").kind(Kind::Missing))
-    }
-
-    /// Every forward-compatibility package that it has. Only each one's own files tell which drivers it serves.
-    fn compat_packages(&self, _platform: Platform) -> Result<Vec<Package>> {
-        Ok(Vec::new())
-    }
-
-    fn locate(&self, archive: &Archive) -> Result<Location>;
-
-    /// Whether it could itself have given `archive` for that component. A lock may name any path.
-    fn could_give(&self, archive: &Archive, cuda: &Version) -> bool;
-
-    fn format(&self, archive: &Archive) -> Format;
-
-    /// Where a member of an archive goes; `None` leaves it out. The name alone decides, so the order does not matter.
-    fn place(&self, unpacking: &Unpacking, name: &str) -> Option<Destination>;
-
-    /// Whether a member is an archive itself, whose members count.
-    fn is_nested_archive(&self, _name: &str) -> bool {
-        false
-    }
-
-    /// Drops or adds members, where only the whole list shows the need.
-    fn amend(&self, _archive: &Archive, _members: &mut Vec<Member>) {}
-
-    /// Whether an archive only supports its component, and has a version of its own.
-    fn is_support(&self, _archive: &Archive) -> bool {
-        false
-    }
-
-    /// Writes into its `folder` of a mirror what an install without a lock reads to find these packages.
-    fn write_index(&self, folder: &Path, packages: &[&Package]) -> Result<()>;
-}
-
-pub struct LibraryQuery<'a> {
-    pub request: &'a LibraryRequest,
-    pub cuda: &'a Version,
-    pub platform: Platform,
-    /// What it has to load with.
-    pub runtime: Option<&'a Runtime>,
-}
-
-/// What sources are made from.
-struct Access<'a> {
-    settings: &'a Settings,
-    vars: &'a Vars,
-    client: Arc<Client>,
-    nvidia: Arc<Nvidia>,
-    catalog: Arc<Catalog>,
-    /// The store's folder of kept downloads.
-    downloads: PathBuf,
-}
 
 /// Every source, set up as the user's settings say.
 pub struct Sources {
@@ -242,36 +134,4 @@ pub fn known_name(typed: &str) -> Result<SourceName> {
         let names = SOURCES.iter().map(|source| source.name.as_str());
         error!("`{}` is not a source", text::excerpt(typed)).hint(text::did_you_mean(&word, names))
     })
-}
-
-fn lacks(request: &Request, platform: Platform) -> Error {
-    error!("it has no CUDA {request} for {platform}").kind(Kind::Missing)
-}
-
-/// The first candidate that a source turns out to have.
-fn first_present<C, T>(
-    candidates: impl IntoIterator<Item = C>,
-    mut attempt: impl FnMut(C) -> Result<T>,
-    none: Error,
-) -> Result<T> {
-    let mut absent = None;
-    for candidate in candidates {
-        match attempt(candidate) {
-            Err(cause) if cause.kind == Kind::Missing => absent = absent.or(Some(cause)),
-            result => return result,
-        }
-    }
-    Err(absent.unwrap_or(none))
-}
-
-/// Says that a source has no such build of a library, and lists those that it has.
-fn no_build(request: &LibraryRequest, cuda: &Version, fitting: impl IntoIterator<Item = Version>) -> Error {
-    let series: BTreeSet<Version> = fitting.into_iter().map(|version| version.series()).collect();
-    let none = error!("it has no {request} for CUDA {}", cuda.series()).kind(Kind::Missing);
-    match series.last() {
-        Some(newest) => error!("{none}, only {}", text::join(&series))
-            .kind(Kind::Missing)
-            .hint(format!("choose one of those, such as `cudaup library add {}@{newest}`", request.library.name())),
-        None => none,
-    }
 }

@@ -36,7 +36,7 @@ impl Deduplicator {
         let Some(twin) = self.0.get(&(blob.sha256.clone(), blob.executable)) else { return false };
         !twin.is_symlink()
             && !crate::util::files::same_file(twin, &blob.path)
-            && super::draft::node_of(blob).fault(twin).is_none()
+            && super::receipt::node_of(blob).fault(twin).is_none()
             && share_storage(twin, spare, blob.executable)
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Store;
 use super::dedup::{Deduplicator, WORTH_SHARING};
+use super::receipt::node_of;
 use super::receipt::{Entry, Header, Node, Receipt};
 use super::scratch::Scratch;
 use crate::archive::blobs::{Blob, Blobs};
@@ -238,10 +239,6 @@ impl Sealed {
         };
         Ok(fs_err::rename(source, path)?)
     }
-}
-
-pub fn node_of(blob: &Blob) -> Node {
-    Node::File { sha256: blob.sha256.clone(), size: blob.size, executable: blob.executable }
 }
 
 /// Removes a folder that stands where a link to `original` belongs, as after `cp -rL`. What only the copy has moves over.

@@ -42,6 +42,12 @@ impl Lock {
 }
 
 impl Store {
+    /// Held by whoever creates, changes or removes the prefix at `root`, or another copy of its release.
+    pub fn lock_prefix(&self, root: &Path) -> Result<Lock> {
+        let name = files::name(root).split('+').next().unwrap_or_default();
+        self.lock(name, name)
+    }
+
     /// Waits for a lock. `purpose` names what the holder works on; a wait that is always brief has none.
     pub fn lock(&self, name: &str, purpose: &str) -> Result<Lock> {
         let path = self.lock_path(name)?;

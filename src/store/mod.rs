@@ -158,10 +158,4 @@ impl Store {
     pub fn contents(&self, kind: PackageKind) -> impl Iterator<Item = Result<Installed>> + use<'_> {
         files::children(&self.folder_of(kind)).into_iter().filter_map(|root| self.open(&root).transpose())
     }
-
-    /// Held by whoever creates, changes or removes the prefix at `root`, or another copy of its release.
-    pub fn lock_prefix(&self, root: &Path) -> Result<locks::Lock> {
-        let name = files::name(root).split('+').next().unwrap_or_default();
-        self.lock(name, name)
-    }
 }

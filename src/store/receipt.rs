@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::archive::blobs::Blob;
 use crate::archive::normal_name;
 use crate::model::component::{Parts, Profile, WHOLE, profile_of};
 use crate::model::library::Library;
@@ -310,4 +311,8 @@ fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
         _ => "delete that file".to_owned(),
     };
     error!("{} is damaged: {cause}", path.display()).hint(fix)
+}
+
+pub fn node_of(blob: &Blob) -> Node {
+    Node::File { sha256: blob.sha256.clone(), size: blob.size, executable: blob.executable }
 }

@@ -150,8 +150,8 @@ fn leaves(folder: &Path) -> Vec<PathBuf> {
     if !folder.is_dir() {
         return vec![folder.to_owned()];
     }
-    let below = |child: PathBuf| if child.is_symlink() { vec![child] } else { leaves(&child) };
-    files::children(folder).into_iter().flat_map(below).collect()
+    let entries = walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().flatten();
+    entries.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path).collect()
 }
 
 /// As all of cudaup's links are.

@@ -41,6 +41,20 @@ pub enum Kind {
     Exit(u8),
 }
 
+impl Kind {
+    /// As `--json` has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Failure | Self::Exit(_) => "failure",
+            Self::Usage => "usage",
+            Self::Missing => "missing",
+            Self::Unreachable | Self::Forbidden => "unreachable",
+            Self::Stale => "stale",
+            Self::Malformed | Self::Checksum => "checksum",
+        }
+    }
+}
+
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
         Self { kind: Kind::Failure, message: message.into(), hint: None, remedy: None }
@@ -134,3 +148,7 @@ impl From<Error> for io::Error {
 
 pub const MAKE_ROOM: &str =
     "free some space (`cudaup prune`), take less (`--profile minimal`), or set CUDAUP_HOME to a larger disk";
+
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

@@ -172,11 +172,8 @@ pub fn name(path: &Path) -> &str {
 }
 
 pub fn tree_size(path: &Path) -> u64 {
-    match std::fs::symlink_metadata(path) {
-        Ok(metadata) if metadata.is_dir() => children(path).iter().map(|child| tree_size(child)).sum(),
-        Ok(metadata) => metadata.len(),
-        Err(_) => 0,
-    }
+    let entries = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten();
+    entries.filter(|entry| !entry.file_type().is_dir()).flat_map(|entry| entry.metadata()).map(|file| file.len()).sum()
 }
 
 pub fn is_executable(path: &Path) -> bool {

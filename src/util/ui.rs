@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 
 use crate::util::error::{Error, Result};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Prints a line of narration to stderr.
 macro_rules! say {
@@ -26,6 +27,14 @@ pub const RED: &str = "1;31";
 pub const YELLOW: &str = "1;33";
 pub const CYAN: &str = "1;36";
 
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
+static HAS_PRINTED_JSON: AtomicBool = AtomicBool::new(false);
+
+/// From now on, only errors go to stderr.
+pub fn keep_quiet() {
+    IS_QUIET.store(true, Ordering::Relaxed);
+}
+
 pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {
@@ -40,23 +49,36 @@ pub fn print_path(path: &std::path::Path) -> Result<()> {
 }
 
 pub fn print_json(value: &serde_json::Value) -> Result<()> {
+    HAS_PRINTED_JSON.store(true, Ordering::Relaxed);
     out!("{value:#}")
+}
+
+/// For a command that was to print one object, unless it has.
+pub fn print_error_as_json(error: &Error) {
+    if !HAS_PRINTED_JSON.load(Ordering::Relaxed) {
+        let fields = serde_json::json!({"kind": error.kind.name(), "message": error.message, "hint": error.hint});
+        let _ = print_json(&serde_json::json!({"error": fields}));
+    }
 }
 
 /// Prints rows with their columns aligned.
 pub fn print_table(rows: &[Vec<String>]) -> Result<()> {
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
-    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let mut table = tabwriter::TabWriter::new(Vec::new()).minwidth(0).padding(2);
     for row in rows {
-        let cells: Vec<String> = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-        out!("{}", printable(cells.join("  ").trim_end()))?;
+        writeln!(table, "{}", row.iter().map(|cell| printable(cell)).collect::<Vec<_>>().join("\t").trim_end())?;
     }
-    Ok(())
+    print(table.into_inner().map_err(|cause| Error::new(cause.to_string()))?)
 }
 
 pub fn narrate(line: &str) {
-    // A closed stderr must not stop the work.
-    let _ = io::stderr().write_all(format!("{}\n", printable(line)).as_bytes());
+    write_to_stderr(&printable(line));
+}
+
+fn write_to_stderr(line: &str) {
+    if !is_quiet() {
+        // A closed stderr must not stop the work.
+        let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+    }
 }
 
 /// For a search, which runs again after a failure and should not repeat itself.
@@ -69,10 +91,11 @@ pub fn say_once(line: &str) {
 
 pub fn labelled(label: &str, colour: &str, text: &str) {
     let label = paint(&format!("{label}:"), colour, &io::stderr());
-    let _ = io::stderr().write_all(format!("{label} {}\n", printable(text)).as_bytes());
+    write_to_stderr(&format!("{label} {}", printable(text)));
 }
 
 pub fn report(error: &Error) {
+    IS_QUIET.store(false, Ordering::Relaxed);
     if !error.message.is_empty() {
         labelled("error", RED, &error.message);
     }
@@ -115,8 +138,12 @@ pub fn confirm(question: &str) -> Option<bool> {
     if !io::stdin().is_terminal() {
         return None;
     }
-    narrate(&format!("{question} [y/N]"));
+    let _ = writeln!(io::stderr(), "{} [y/N]", printable(question));
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).ok()?;
     Some(matches!(&*answer.trim().to_lowercase(), "y" | "yes"))
+}
+
+pub fn is_quiet() -> bool {
+    IS_QUIET.load(Ordering::Relaxed)
 }

@@ -34,3 +34,25 @@ fn the_start_up_files_of_format_1_work_and_are_taken_out_again() {
     sandbox.run("self uninstall --keep-toolkits").ok();
     assert!(sandbox.read("home/.bashrc") == "# mine\n" && !init.exists());
 }
+
+/// This sample also has shims, a prefix for the default, and start-up files.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn what_the_second_release_of_format_1_wrote_works() {
+    let sandbox = Sandbox::new();
+    let unpack = format!(
+        r#"cd ..; tar -xzf '{REPOSITORY}/tests/formats/1-second.tar.gz'; cp --remove-destination '{CUDAUP}' bin/cudaup
+        grep -rlZ /tmp/sample store home | xargs -0 sed -i "s|/tmp/sample|$PWD|g"
+        find store -lname '/tmp/sample*' | while read link; do ln -sfn "$(readlink $link | sed "s|/tmp/sample|$PWD|")" $link; done"#
+    );
+    sandbox.sh(&unpack).ok();
+    let compile = ". ~/.profile; nvcc --version; cd; . ~/.profile; cudaup exec -- nvcc --version";
+    sandbox.run("verify").ok();
+    for _ in ["before the migration", "after it"] {
+        sandbox.sh(compile).ok().prints("12.4").prints("11.8");
+        sandbox.sh("cudaup install --locked --offline; cudaup lock --offline; cudaup verify").ok().says("No change to");
+    }
+    assert!(sandbox.path("store/defaults").is_symlink());
+    sandbox.run("self uninstall --keep-toolkits").ok();
+    assert_eq!(sandbox.read("home/.bashrc"), "# mine\n");
+}

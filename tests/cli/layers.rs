@@ -61,7 +61,8 @@ fn no_module_imports_upwards() {
 fn no_command_calls_another() {
     let files = sources(&Path::new(REPOSITORY).join("src/cli"));
     let is_command = |name: &str| {
-        !["mod", "flags", "views"].contains(&name) && files.iter().any(|file| files::name(file) == format!("{name}.rs"))
+        !["mod", "arguments", "flags", "views"].contains(&name)
+            && files.iter().any(|file| files::name(file) == format!("{name}.rs"))
     };
     assert!(is_command("install"));
     for file in files.iter().filter(|file| files::name(file) != "mod.rs") {

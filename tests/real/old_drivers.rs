@@ -1,7 +1,7 @@
 //! NVIDIA's real forward-compatibility packages, on made-up machines.
 
 use crate::stock::*;
-use crate::support::compat_records::{MACHINES, PACKAGES};
+use crate::support::nodes::{MACHINES, PACKAGES};
 
 #[test]
 #[ignore = "real toolkits"]

@@ -1,11 +1,12 @@
 //! For a dry run: the gcc that an install would fetch, as far as that shows without a trial compile.
 
+use super::present::present;
 use super::trial::{self, Family};
-use super::{Recheck, present};
-use crate::apply::{Installer, Outcome};
+use crate::apply::Installer;
 use crate::config::HostCompiler;
 use crate::environment::Environment;
 use crate::environment::host_compiler::{gcc_limit, gcc_range};
+use crate::plan::{Outcome, Recheck};
 use crate::project::lock::LockedToolkit;
 use crate::selection::ToolkitRequest;
 use crate::store::receipt::CompilerKind;
@@ -32,7 +33,7 @@ impl Installer<'_> {
         if let Some(toolkit) = &outcome.toolkit {
             let recorded = self.recorded(toolkit).filter(|choice| choice.kind != CompilerKind::Default);
             let keeps_own = recorded.is_some_and(|choice| files::is_executable(&toolkit.root.join(choice.path)));
-            if self.is_settled(toolkit, &wish, &vars) && (keeps_own || recheck == Recheck::IfUnsettled) {
+            if self.is_settled(toolkit, &wish, &vars) && (keeps_own || recheck != Recheck::Always) {
                 return Ok(());
             }
             limit = gcc_limit(&toolkit.root, &toolkit.version);

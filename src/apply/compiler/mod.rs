@@ -3,38 +3,33 @@
 mod forecast;
 pub mod launcher;
 pub mod managed;
+mod present;
 mod search;
 mod trial;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Installer;
 use crate::config::{HostCompiler, keys};
 use crate::environment::Environment;
 use crate::environment::host_compiler::{self, MANAGED_CXX, OutsideChoice, gcc_limit};
-use crate::model::package::digest;
+use crate::plan::Recheck;
 use crate::project::lock::LockedToolkit;
-use crate::selection::{Context, Toolkit, ToolkitRequest};
+use crate::selection::{Toolkit, ToolkitRequest};
 use crate::store::PackageKind;
 use crate::store::draft::Draft;
 use crate::store::receipt::{CompilerChoice, to_json};
 use crate::util::error::Result;
 use crate::util::vars::Vars;
 use crate::util::{files, ui};
+use present::is_writable;
 use search::CompilerSearch;
-
-/// Whether a choice that was made before, and still looks right, is tried again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Recheck {
-    Always,
-    IfUnsettled,
-}
 
 impl Installer<'_> {
     pub(super) fn host_compiler(&self, toolkit: &Toolkit, asked: &ToolkitRequest, recheck: Recheck) -> Result<()> {
         let wish = self.context.host_compiler(asked.project.as_ref())?;
         let vars = Environment::of(self.context).users_vars;
-        if recheck == Recheck::IfUnsettled && self.is_settled(toolkit, &wish, &vars) {
+        if recheck != Recheck::Always && self.is_settled(toolkit, &wish, &vars) {
             return Ok(());
         }
         let recorded = self.recorded(toolkit);
@@ -114,24 +109,4 @@ impl Installer<'_> {
             Some(0o644),
         )
     }
-}
-
-fn is_writable(toolkit: &Toolkit) -> bool {
-    toolkit.own().is_some() && rustix::fs::access(toolkit.root.join("bin"), rustix::fs::Access::WRITE_OK).is_ok()
-}
-
-/// The versioned and managed compilers that are there, less managed ones that the lock does not have.
-fn present(context: &Context, vars: &Vars, locked: Option<&LockedToolkit>) -> Vec<(u32, PathBuf)> {
-    let mut present = host_compiler::present(context, vars);
-    if let Some(build) = locked.and_then(|locked| locked.compiler.as_ref()) {
-        let is_locked_build = |root: PathBuf| files::name(&root).ends_with(&digest(&build.archives));
-        present.retain(|(_, cxx)| managed_root(context, cxx).is_none_or(is_locked_build));
-    }
-    present
-}
-
-fn managed_root(context: &Context, cxx: &Path) -> Option<PathBuf> {
-    let is_package_folder =
-        |folder: &Path| context.stores().any(|store| folder == store.folder_of(PackageKind::Compilers));
-    cxx.ancestors().find(|root| root.parent().is_some_and(is_package_folder)).map(Into::into)
 }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::present::{is_writable, managed_root, present};
 use super::trial::{self, Family};
-use super::{is_writable, managed_root, present};
 use crate::apply::{Installer, glibc_patch};
 use crate::environment::host_compiler::gcc_range;
 use crate::project::lock::LockedToolkit;

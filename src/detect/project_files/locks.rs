@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::LIMIT;
 use super::list::{List, merged};
+use super::reading::LIMIT;
 use super::toml_tree::{Document, TomlValue};
 use crate::detect::constraint::{Claim, Constraint, Priority};
 use crate::detect::requirement::named_build;

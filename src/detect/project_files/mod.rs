@@ -9,6 +9,7 @@ mod list;
 mod locks;
 mod package_sources;
 mod pyproject;
+mod reading;
 mod readme;
 mod requirements_txt;
 mod setuptools;
@@ -25,8 +26,8 @@ use requirements_txt::Includes;
 
 pub use list::merged;
 pub use package_sources::PackageSources;
+use reading::{LIMIT, REQUIREMENTS_LIMIT, placed};
 
-const LIMIT: u64 = 1_000_000;
 const MAX_FILES: usize = 2_000;
 const MAX_BYTES: usize = 64_000_000;
 const MAX_CONSTRAINTS: usize = 20_000;
@@ -111,7 +112,7 @@ impl Format {
 
     fn limit(self) -> u64 {
         match self {
-            Self::Requirements => 4 * LIMIT,
+            Self::Requirements => REQUIREMENTS_LIMIT,
             Self::Plain(_) => LIMIT,
             Self::Lock(_) => 32 * LIMIT,
         }
@@ -188,20 +189,6 @@ fn read(top: &Path, path: &str, format: Format, includes: &mut Includes) -> Resu
     };
     let constraints = parse(&text::read(&top.join(path), format.limit())?.unwrap_or_default())?;
     Ok(placed(constraints, top, &top.join(path)))
-}
-
-/// Names the file in constraints that have none yet.
-fn placed(mut constraints: Vec<Constraint>, top: &Path, file: &Path) -> Vec<Constraint> {
-    // The words of a file that is not the project's must not reach the index as names of packages.
-    if !constraints.is_empty() && !files::real(file).starts_with(files::real(top)) {
-        constraints.retain(|constraint| constraint.package().is_none());
-    }
-    let plain = files::without_parent_steps(file);
-    let name = plain.strip_prefix(top).unwrap_or(&plain).display().to_string();
-    for constraint in constraints.iter_mut().filter(|constraint| constraint.place.file.is_empty()) {
-        constraint.place.file.clone_from(&name);
-    }
-    constraints
 }
 
 /// What a file's place and name say about how much the project depends on it.

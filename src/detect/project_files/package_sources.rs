@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::LIMIT;
+use super::reading::LIMIT;
 use super::toml_tree::{Document, TomlValue};
 use crate::config::pip;
 use crate::detect::constraint::{Claim, Constraint};

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use super::PackageSources;
 use super::list::List;
-use super::{Format, LIMIT, PackageSources, placed};
+use super::reading::{LIMIT, REQUIREMENTS_LIMIT, placed};
 use crate::detect::constraint::Constraint;
 use crate::util::error::{Result, error};
 use crate::util::text;
@@ -49,7 +50,7 @@ impl<'a> Includes<'a> {
                 "it is past the limit of {MAX_NESTING} included files in a row, {MAX_FILES} in all, or 8 MB"
             ));
         }
-        let text = text::read(path, Format::Requirements.limit())?.unwrap_or_default();
+        let text = text::read(path, REQUIREMENTS_LIMIT)?.unwrap_or_default();
         self.bytes += text.len();
         self.results.insert(file, Requirements::default());
         self.nesting += 1;

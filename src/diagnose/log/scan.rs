@@ -30,12 +30,13 @@ struct Scanner {
     window: Vec<u8>,
     /// How much of the window has been searched.
     searched: usize,
-    in_escape: bool,
+    escapes: anstream::adapter::StripBytes,
     last_package: Option<String>,
     log: Log,
 }
 
-pub fn scan(mut output: impl Read) -> Result<Log> {
+pub fn scan(output: impl Read) -> Result<Log> {
+    let mut output = encoding_rs_io::DecodeReaderBytes::new(output);
     let (mut scanner, mut block) = (Scanner::default(), vec![0; 1 << 20]);
     while let length @ 1.. = output.read(&mut block)? {
         scanner.feed(&block[..length]);
@@ -45,7 +46,9 @@ pub fn scan(mut output: impl Read) -> Result<Log> {
 
 impl Scanner {
     fn feed(&mut self, bytes: &[u8]) {
-        self.append_plain(bytes);
+        // A progress bar redraws its line with a carriage return.
+        let plain = self.escapes.strip_next(bytes).flatten();
+        self.window.extend(plain.map(|&byte| if byte == b'\r' { b'\n' } else { byte }));
         if self.window.len() >= BATCH {
             // A match near the end waits for the rest of its line.
             self.search_up_to(self.window.len() - CONTEXT);
@@ -84,23 +87,6 @@ impl Scanner {
             }
         }
         self.searched = end;
-    }
-
-    /// Drops colour codes, and the zero bytes of UTF-16.
-    fn append_plain(&mut self, mut bytes: &[u8]) {
-        while !bytes.is_empty() {
-            let end = match self.in_escape {
-                true => bytes.iter().position(|&byte| byte.is_ascii_alphabetic() || byte == b'\n'),
-                false => memchr::memchr3(0x1B, 0, b'\r', bytes),
-            };
-            if !self.in_escape {
-                self.window.extend_from_slice(&bytes[..end.unwrap_or(bytes.len())]);
-            }
-            let Some(end) = end else { return };
-            self.window.extend(matches!(bytes[end], b'\r' | b'\n').then_some(b'\n'));
-            self.in_escape = bytes[end] == 0x1B;
-            bytes = &bytes[end + 1..];
-        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::index::PackageRecord;
+use super::record::PackageRecord;
 use crate::store::receipt::to_json;
 use crate::util::error::Result;
 use crate::util::files;

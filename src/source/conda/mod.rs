@@ -5,6 +5,7 @@ mod layout;
 mod mirror;
 mod names;
 mod packages;
+mod record;
 mod repodata;
 
 use std::collections::BTreeMap;
@@ -14,7 +15,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rattler_conda_types::ChannelConfig;
 
 use super::layout::{Destination, Unpacking, in_library};
-use super::{Access, LibraryQuery, Registration, Source};
+use super::{LibraryQuery, Registration, Source};
 use crate::archive::Format;
 use crate::config::condarc::{self, CHANNEL};
 use crate::config::{Key, keys};
@@ -26,11 +27,12 @@ use crate::model::origin::{Archive, SourceName};
 use crate::model::package::{Package, Product};
 use crate::model::platform::Platform;
 use crate::model::version::{Request, Version};
+use crate::source::interface::Access;
 use crate::util::error::Result;
 use crate::util::vars::Vars;
 use index::Index;
+pub use names::NAME;
 
-pub const NAME: SourceName = SourceName::new("conda-forge");
 pub(super) const SOURCE: Registration =
     Registration { name: NAME, aliases: &["conda"], description: "The conda-forge channel; needs no conda", open };
 

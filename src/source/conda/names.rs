@@ -3,6 +3,7 @@
 use crate::model::component;
 use crate::model::library::Library;
 use crate::model::origin::Archive;
+use crate::model::origin::SourceName;
 use crate::model::version::Version;
 
 pub const METAPACKAGES: [&str; 7] = [
@@ -95,3 +96,5 @@ pub fn is_package_of(archive: &Archive, cuda: &Version) -> bool {
             name => library_of(package) == Some(name) || component_of(package, cuda).is_some_and(|found| found == name),
         }
 }
+
+pub const NAME: SourceName = SourceName::new("conda-forge");

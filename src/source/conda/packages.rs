@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::NAME;
-use super::index::{Index, PackageRecord, Spec};
+use super::index::Index;
 use super::names::{self, METAPACKAGES};
+use super::record::PackageRecord;
+use super::record::Spec;
 use crate::host::runtime::{Runtime, UnmetRequirement};
 use crate::model::library::served_by;
 use crate::model::origin::Archive;
 use crate::model::package::{Package, Product};
 use crate::model::platform::Platform;
 use crate::model::version::{Request, Version};
-use crate::source::{LibraryQuery, lacks, no_build};
+use crate::source::LibraryQuery;
+use crate::source::interface::{lacks, no_build};
 use crate::util::error::{Kind, Result, error};
 
 /// Helper packages are chosen to run on the oldest clusters, and alike on every host, so that locks agree.

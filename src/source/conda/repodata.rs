@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::index::PackageRecord;
 use super::names;
+use super::record::PackageRecord;
 use crate::model::origin;
 use crate::util::text;
 

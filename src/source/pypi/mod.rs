@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use super::layout::{Destination, Unpacking, in_library};
-use super::{Access, LibraryQuery, Registration, Source, no_build};
+use super::{LibraryQuery, Registration, Source};
 use crate::archive::{Format, Member};
 use crate::config::python_index::Indexes;
 use crate::config::{Key, keys};
@@ -24,12 +24,13 @@ use crate::model::package::{Package, Product};
 use crate::model::platform::Platform;
 use crate::model::version::{Request, Version};
 use crate::model::wheel::WheelName;
+use crate::source::interface::{Access, no_build};
 use crate::util::error::{Error, Kind, Result};
 use crate::util::ui;
 use index::Index;
+pub use page::NAME;
 use page::Wheel;
 
-pub const NAME: SourceName = SourceName::new("pypi");
 pub(super) const SOURCE: Registration = Registration {
     name: NAME,
     aliases: &["pip", "wheels"],

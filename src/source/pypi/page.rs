@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::download::Location;
 use crate::model::origin;
+use crate::model::origin::SourceName;
 use crate::model::platform::Platform;
 use crate::model::version::Version;
 use crate::python::packages::normal_name;
@@ -131,3 +132,5 @@ pub fn oldest_glibc(file: &str) -> Option<Version> {
     let of_tag = |tag: &str| Version::leading(&tag.strip_prefix("manylinux_")?.replace('_', "."));
     platform_tags(file).map(of_tag).min()?
 }
+
+pub const NAME: SourceName = SourceName::new("pypi");

@@ -19,7 +19,7 @@ use crate::model::wheel::WheelName;
 use crate::python::marker;
 use crate::python::packages::normal_name;
 use crate::python::requirement::RequirementLine;
-use crate::source::lacks;
+use crate::source::interface::lacks;
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::{files, parallel, ui};
 

@@ -6,7 +6,8 @@ use crate::model::origin::Archive;
 use crate::model::package::{Package, Product};
 use crate::model::platform::Platform;
 use crate::model::version::Version;
-use crate::source::{LibraryQuery, first_present, no_build};
+use crate::source::LibraryQuery;
+use crate::source::interface::{first_present, no_build};
 use crate::util::error::{Kind, Result, error};
 use crate::util::table::{self, Row};
 

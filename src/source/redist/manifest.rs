@@ -2,14 +2,15 @@
 
 use serde_json::{Map, Value};
 
-use super::NAME;
 use crate::archive::normal_name;
+use crate::model::origin::SourceName;
 use crate::model::origin::{self, Archive};
 use crate::model::package::{Package, Product};
 use crate::model::platform::Platform;
 use crate::model::version::{Request, Version};
 use crate::model::{component, library};
-use crate::source::{lacks, nvidia};
+use crate::source::interface::lacks;
+use crate::source::nvidia;
 use crate::util::error::{Kind, Result, error};
 use crate::util::text;
 
@@ -86,3 +87,5 @@ impl Manifest {
         })
     }
 }
+
+pub const NAME: SourceName = SourceName::new("redist");

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::layout::{Destination, Unpacking};
 use super::nvidia::{self, FIRST_MANIFEST, Nvidia};
-use super::{Access, LibraryQuery, Registration, Source, first_present, lacks};
+use super::{LibraryQuery, Registration, Source};
 use crate::archive::Format;
 use crate::archive::Member;
 use crate::config::{Key, keys};
@@ -21,11 +21,12 @@ use crate::model::origin::{Archive, SourceName};
 use crate::model::package::{Package, Product};
 use crate::model::platform::Platform;
 use crate::model::version::{Request, Version};
+use crate::source::interface::{Access, first_present, lacks};
 use crate::util::error::{Kind, Result};
 use crate::util::files;
 pub use manifest::Manifest;
+pub use manifest::NAME;
 
-pub const NAME: SourceName = SourceName::new("redist");
 pub(super) const SOURCE: Registration =
     Registration { name: NAME, aliases: &[], description: "NVIDIA's archives, one for each component", open };
 

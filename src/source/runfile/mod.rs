@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::layout::{Destination, Unpacking};
 use super::nvidia::{self, Nvidia};
-use super::{Access, Registration, Source, first_present, lacks};
+use super::{Registration, Source};
 use crate::archive::Format;
 use crate::config::{Key, keys};
 use crate::download::Location;
@@ -18,6 +18,7 @@ use crate::model::origin::{self, Archive, SourceName};
 use crate::model::package::{Package, Product};
 use crate::model::platform::Platform;
 use crate::model::version::{Request, Version};
+use crate::source::interface::{Access, first_present, lacks};
 use crate::util::error::{Kind, Result, error};
 use crate::util::text;
 use catalog::{Catalog, Runfile};

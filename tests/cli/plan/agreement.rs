@@ -1,5 +1,7 @@
 //! Seeded requests, locks and stores. `CUDAUP_TEST_PLANS=1000` makes the long run.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 
 use crate::support::archives::*;
@@ -56,35 +58,59 @@ fn plan_of(run: &Run) -> (serde_json::Value, Vec<String>) {
     (run.ok().json()["archives"].clone(), figures.collect())
 }
 
+/// Each with its content.
+fn project_files(sandbox: &Sandbox) -> BTreeSet<(String, String)> {
+    let files = cudaup::util::files::children(&sandbox.cwd).into_iter();
+    files.map(|path| (path.display().to_string(), std::fs::read_to_string(path).unwrap_or_default())).collect()
+}
+
+fn steps_in(run: &Run, verb: &str) -> Vec<String> {
+    run.err.lines().filter_map(|line| line.strip_prefix(verb)).map(String::from).collect()
+}
+
 #[test]
 fn a_dry_run_is_the_real_run_then_nothing_is_left_and_a_mirror_serves_it() {
     let (sources, mut random) = (sources(), Rng::with_seed(22));
     let rounds = std::env::var("CUDAUP_TEST_PLANS").map_or(40, |rounds| rounds.parse().unwrap());
-    let mut with_work = 0;
+    let (mut with_work, mut with_files) = (0, 0);
     for round in 0..rounds {
         let sandbox = situation(&sources, round, &mut random);
         let install = format!("{} {}", pick(&mut random, &["", "", "12.4", "11.8"]), parts(&mut random));
-        let command = match random.usize(..5) {
+        let command = match random.usize(..6) {
+            2 => format!("run {install}"),
             0 => format!("use {} {}", pick(&mut random, &["11.8", "12.4"]), parts(&mut random)),
             1 => format!("library add {}", pick(&mut random, &["cudnn", "cudnn@8"])),
             _ => format!("install {install}"),
         };
         println!("round {round}: {command}");
+        let is_run = command.starts_with("run");
         if command.starts_with("library") {
             sandbox.run("install").ok();
         }
 
         let everything = || sandbox.sh("find .. -printf '%p %s %T@\n'").ok().out;
-        let before = everything();
-        let foreseen = plan_of(&sandbox.run(&format!("{command} --json --dry-run")));
+        let (before, in_project) = (everything(), project_files(&sandbox));
+        let dry_run = sandbox.run(&format!("{command} --json --dry-run{}", if is_run { " -- true" } else { "" }));
+        let foreseen = plan_of(&dry_run);
         assert_eq!(everything(), before);
-        assert_eq!(plan_of(&sandbox.run(&format!("{command} --json"))), foreseen);
+        if is_run {
+            let real = sandbox.run(&format!("{command} -- true")).ok();
+            assert_eq!(steps_in(&real, "Installing "), steps_in(&dry_run, "Would install "));
+        } else {
+            assert_eq!(plan_of(&sandbox.run(&format!("{command} --json"))), foreseen);
+        }
+        let written: BTreeSet<String> =
+            project_files(&sandbox).difference(&in_project).map(|(path, _)| path.clone()).collect();
+        assert_eq!(serde_json::from_value::<BTreeSet<String>>(dry_run.json()["files"].clone()).unwrap(), written);
         with_work += usize::from(!foreseen.1.is_empty());
+        with_files += usize::from(!written.is_empty());
 
         // A real run takes the project's lock even when it has nothing to do.
         let everything = || sandbox.sh("find .. -name locks -prune -o -printf '%p %s %T@\n'").ok().out;
         let after = everything();
-        assert_eq!(plan_of(&sandbox.run(&format!("{command} --json"))), (serde_json::json!([]), Vec::new()));
+        let again = sandbox.run(&format!("{command} --json{}", if is_run { " -- true" } else { "" }));
+        assert_eq!(plan_of(&again), (serde_json::json!([]), Vec::new()));
+        assert_eq!(again.json()["files"], serde_json::json!([]));
         assert_eq!(everything(), after);
         sandbox.run("verify").ok();
 
@@ -96,7 +122,7 @@ fn a_dry_run_is_the_real_run_then_nothing_is_left_and_a_mirror_serves_it() {
             .with("CUDAUP_NVIDIA_MIRROR", usb);
         site.run(&format!("install {install} --offline")).ok();
     }
-    assert!(with_work > rounds / 2, "{with_work}");
+    assert!(with_work > rounds / 2 && with_files > 0, "{with_work} {with_files}");
 }
 
 #[test]

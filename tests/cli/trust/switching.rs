@@ -50,7 +50,7 @@ fn run_stops_ahead_of_a_cmake_folder_that_remembers_another_toolkit() {
     for command in ["cmake --build build", "make -C build", "sh -c 'cd build; make'", "./build.sh"] {
         sandbox.sh(&format!("cudaup run -- {command}")).status(1).says("remembers another toolkit");
     }
-    sandbox.run("exec -- cmake --build build").status(1).says("remembers another toolkit");
+    sandbox.run("exec -- cmake --build build").fails().says("remembers another toolkit");
     sandbox.sh(r#"eval "$(cudaup hook bash)""#).ok().says("remembers another toolkit");
     sandbox.run("run -- true").ok().says("remembers another toolkit");
     sandbox.run("run -- cmake -B other").ok().never("remembers");

@@ -1,10 +1,9 @@
 //! Makes the link stubs of the driver's libraries where a source has only their headers, as the wheels do.
 //! Like NVIDIA's, they let a program link without a driver, and each function only returns an error.
 
-mod shared_object;
-
 use std::collections::BTreeSet;
 
+use crate::host::elf_writer;
 use crate::store::draft::Draft;
 use crate::util::error::{Result, error};
 use crate::util::text;
@@ -52,7 +51,7 @@ pub fn write_missing(draft: &mut Draft) -> Result<()> {
             draft.receipt.files.remove(&name);
             continue;
         }
-        let library = shared_object::write(&format!("{}.1", stub.file), &functions, platform, stub.error_code)
+        let library = elf_writer::write(&format!("{}.1", stub.file), &functions, platform, stub.error_code)
             .map_err(|cause| error!("cannot make {}: {cause}", stub.file))?;
         draft.put_text(&name, &library)?;
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::fetch::download_lock;
+use crate::apply::fetch::download_lock;
 use crate::config::{ForwardCompat, keys};
 use crate::environment::host_compiler::OutsideChoice;
 use crate::model::compat::{DriverLevel, Fit};
@@ -31,7 +31,7 @@ pub fn prune(context: &Context, mode: Mode) -> Result<Vec<Removed>> {
     pruner.downloads()?;
     pruner.borrowings()?;
     for (unused, kind) in [(unused_compilers(context), "compiler"), (unused_compat(context), "forward-compat")] {
-        unused.iter().for_each(|prefix| super::dependents::name_users_of(context, &prefix.root));
+        unused.iter().for_each(|prefix| crate::apply::dependents::name_users_of(context, &prefix.root));
         pruner.prefixes(&unused, kind)?;
     }
     Ok(pruner.removed)

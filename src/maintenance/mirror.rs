@@ -5,20 +5,29 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::Installer;
-use super::fetch::{self, Download, Downloader};
+use crate::apply::fetch::{self, Download, Downloader};
 use crate::model::package::Package;
 use crate::model::platform::Platform;
 use crate::project::lock::LockedToolkit;
+use crate::resolve::Resolver;
 use crate::resolve::lock::{Aim, Locker};
 use crate::selection::ToolkitRequest;
 use crate::source::Source;
+use crate::store::Store;
 use crate::util::error::{Error, Result};
 use crate::util::{files, parallel, ui};
 
-impl Installer<'_> {
+pub struct Mirror<'a> {
+    pub resolver: Resolver<'a>,
+}
+
+impl Mirror<'_> {
+    fn store(&self) -> &Store {
+        &self.resolver.context.store
+    }
+
     /// Returns the settings that make cudaup use the mirror, each with its value.
-    pub fn mirror(
+    pub fn fill(
         &self,
         folder: &Path,
         all_asked: &[ToolkitRequest],

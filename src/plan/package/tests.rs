@@ -1,4 +1,5 @@
 use super::*;
+use crate::model::component::Parts;
 use crate::model::component::Profile;
 use crate::model::origin::SourceName;
 use crate::model::package::Package;
@@ -31,7 +32,7 @@ fn installed(store: &str, package: &Package) -> Installed {
     Installed { root: format!("/{store}/toolkits/{}", package.version).into(), header, shared: store == "shared" }
 }
 
-fn described(step: &Step) -> String {
+fn described(step: &PackageStep) -> String {
     let fetched = text::join(step.archives.iter().map(|archive| &archive.component));
     let copied = text::join(step.reused.iter().map(|reuse| &reuse.component));
     format!("{:?} {}: fetch [{fetched}], copy [{copied}]", step.action, step.root.display())

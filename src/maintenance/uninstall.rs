@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::dependents::name_users_of;
+use crate::apply::dependents::name_users_of;
 use crate::config::{self, keys};
 use crate::model::library::LibraryRequest;
 use crate::model::version::{Request, Version};
