@@ -11,6 +11,7 @@ pub mod detect;
 pub mod diagnose;
 pub mod download;
 pub mod environment;
+pub mod event;
 pub mod export;
 pub mod host;
 pub mod maintenance;

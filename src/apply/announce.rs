@@ -2,6 +2,7 @@
 
 use super::Installer;
 use super::fetch::Download;
+use crate::event::InstallEvent;
 use crate::model::package::Product;
 use crate::plan::{Action, PackageStep};
 use crate::resolve::Provenance;
@@ -13,32 +14,25 @@ impl Installer<'_> {
         if step.action == Action::Extend && step.arriving.is_empty() {
             return Ok(());
         }
-        ui::say!("{} {}", self.mode.words("Installing", "Would install"), title(step));
+        InstallEvent::Started { mode: self.mode, title: &title(step) }.report();
         let downloads = self.downloads(&step.resolved, &step.archives)?;
         let sizes_are_known = downloads.iter().all(|job| job.archive.size.is_some());
         if !downloads.is_empty() {
-            let size = if sizes_are_known { ui::size(total_size(&downloads)) } else { "size unknown".into() };
-            let files =
-                if let [job] = &downloads[..] { job.location.name() } else { format!("{} archives", downloads.len()) };
-            ui::say!("  download  {size} ({files})");
+            let names: Vec<String> = downloads.iter().map(|job| job.location.name()).collect();
+            InstallEvent::Download { size: sizes_are_known.then(|| total_size(&downloads)), files: &names }.report();
         }
         if !step.reused.is_empty() {
             let origins: std::collections::BTreeSet<&str> = step.reused.iter().map(|reuse| reuse.from.name()).collect();
-            ui::say!(
-                "  reused    {} of {} components, from CUDA {}",
-                step.reused.len(),
-                step.arriving.len(),
-                text::join(origins)
-            );
+            InstallEvent::Reused { count: step.reused.len(), of: step.arriving.len(), from: &origins }.report();
         }
         if sizes_are_known && !step.arriving.is_empty() {
             self.announce_disk(step, &downloads)?;
         }
         if !downloads.is_empty() && step.action != Action::Repair {
-            ui::say!("  licence   {}", step.resolved.package.product.licence());
+            InstallEvent::Licence { product: &step.resolved.package.product }.report();
         }
         if downloads.iter().any(|job| job.archive.sha256.is_none() && job.archive.md5.is_some()) {
-            ui::say!("  checksum  the source's MD5, because no SHA-256 is known for this release");
+            InstallEvent::OnlyMd5.report();
         }
         Ok(())
     }
@@ -59,11 +53,11 @@ impl Installer<'_> {
             .sum();
 
         let (at_least, likely) = (download + copied + total_size(downloads), download + copied + unpacked);
-        let figures = format!("about {} needed, {} free", ui::size(likely), ui::size(free));
         if free < at_least {
+            let figures = format!("about {} needed, {} free", ui::size(likely), ui::size(free));
             return Err(error!("not enough disk space in {}: {figures}", store.root.display()).hint(MAKE_ROOM));
         }
-        ui::say!("  disk      {}: {figures}", if free < likely { "may not fit" } else { "fits" });
+        InstallEvent::Disk { needed: likely, free }.report();
         Ok(())
     }
 }

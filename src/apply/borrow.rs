@@ -5,17 +5,18 @@ use std::collections::BTreeMap;
 use super::Installer;
 use crate::environment::borrowing::Borrowing;
 use crate::environment::{Environment, Purpose};
+use crate::event::InstallEvent;
 use crate::project::Project;
 use crate::selection::{self, Reason, Toolkit, ToolkitRequest};
-use crate::store::borrowed::{self, Record};
+use crate::store::borrowed::{self, BorrowRecord};
 use crate::util::error::Result;
-use crate::util::{text, ui};
+use crate::util::mode::Mode;
 
 impl Installer<'_> {
     /// For the environment that `exec` would use here. The toolkit works without, so a failure is only a warning.
     pub(super) fn link_wheels(&self, asked: &ToolkitRequest, toolkit: &Toolkit) {
         if let Err(cause) = self.try_to_link_wheels(asked, toolkit) {
-            ui::warning!("cannot link the Python environment's libraries for builds: {}", cause.one_line());
+            InstallEvent::WheelsNotLinked { cause: &cause }.report();
         }
     }
 
@@ -23,13 +24,13 @@ impl Installer<'_> {
         self.forget_lost_lenders(asked)?;
         if let Some(borrowing) = self.borrowing(asked, toolkit) {
             self.write_links(&borrowing, toolkit)?;
-            announce("Borrowing", &borrowing);
+            announce(Mode::Real, &borrowing);
         }
         Ok(())
     }
 
     pub(super) fn preview_wheel_links(&self, asked: &ToolkitRequest, toolkit: &Toolkit) {
-        self.borrowing(asked, toolkit).iter().for_each(|borrowing| announce("Would borrow", borrowing));
+        self.borrowing(asked, toolkit).iter().for_each(|borrowing| announce(Mode::DryRun, borrowing));
     }
 
     fn borrowing(&self, asked: &ToolkitRequest, toolkit: &Toolkit) -> Option<Borrowing> {
@@ -58,7 +59,7 @@ impl Installer<'_> {
         }
     }
 
-    fn update_borrowing(&self, record: Record) -> Result<()> {
+    fn update_borrowing(&self, record: BorrowRecord) -> Result<()> {
         let project = record.borrower.project.as_deref().map(Project::read).transpose()?;
         let asked = ToolkitRequest { request: record.request.clone(), reason: Reason::Argument, project };
         let toolkit = selection::find(self.context, &asked.request, asked.locked())?;
@@ -83,9 +84,13 @@ impl Installer<'_> {
     }
 }
 
-fn announce(verb: &str, borrowing: &Borrowing) {
+fn announce(mode: Mode, borrowing: &Borrowing) {
     if borrowing.unlinked().next().is_some() {
-        let (parts, python) = (text::summary(borrowing.parts()), borrowing.record.borrower.python.display());
-        ui::say!("{verb} {parts} from the wheels in {python}");
+        InstallEvent::Borrowing {
+            mode,
+            parts: &Vec::from_iter(borrowing.parts()),
+            python: &borrowing.record.borrower.python,
+        }
+        .report();
     }
 }

@@ -2,6 +2,7 @@
 
 use super::project::{change_in_memory, file_steps, recordable};
 use super::{Installer, dependents, prefix};
+use crate::event::InstallEvent;
 use crate::model::component::{self, Parts, Profile, WHOLE};
 use crate::project::changes::Changes;
 use crate::resolve::parts::ProfileSettings;
@@ -10,7 +11,6 @@ use crate::store::Installed;
 use crate::store::draft::Draft;
 use crate::store::receipt::Header;
 use crate::util::error::{Result, error};
-use crate::util::{text, ui};
 
 impl Installer<'_> {
     /// `project` is the one to record them in, if the toolkit is its own.
@@ -28,10 +28,7 @@ impl Installer<'_> {
             change_in_memory(asked, &changes);
             match self.add_to_lock(asked, &[]) {
                 Err(cause) if cause.allows_another_source() => {
-                    ui::warning!(
-                        "cudaup.lock stays as it is, and `cudaup lock` will have to add that: {}",
-                        cause.one_line()
-                    );
+                    InstallEvent::LockLeftStale { cause: &cause }.report();
                 }
                 result => result?,
             }
@@ -46,7 +43,7 @@ impl Installer<'_> {
             Ok((steps, ()))
         })?;
         if self.steps_taken() == before {
-            ui::say!("CUDA {} has {} already", installed.name(), text::join(names));
+            InstallEvent::ComponentsPresent { toolkit: installed.name(), names }.report();
         }
         Ok(())
     }
@@ -66,7 +63,7 @@ impl Installer<'_> {
         prefix::finish_toolkit(&mut draft)?;
         draft.commit()?;
         drop(lock);
-        ui::say!("Removed {} from CUDA {}", text::join(names), installed.name());
+        InstallEvent::ComponentsRemoved { toolkit: installed.name(), names }.report();
         self.apply(None, || Ok((Vec::from_iter(self.shims_step()), ())))?;
 
         if let Some(asked) = project {

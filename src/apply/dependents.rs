@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use crate::environment::{Environment, Purpose};
+use crate::event::InstallEvent;
 use crate::selection::{Context, Reason, Selection, VERSION_VARIABLE};
-use crate::util::{text, ui};
 
 /// Names each project that gets its toolkit, a library, its compiler or its driver package from `prefix`.
 pub fn name_users_of(context: &Context, prefix: &Path) {
     let uses_prefix = |environment: &Environment, selection: &Selection| {
         paths_used(environment, selection).is_some_and(|paths| paths.iter().any(|path| path.starts_with(prefix)))
     };
-    if let Some(list) = list_projects(context, uses_prefix) {
-        ui::warning!("these projects use {}:{list}", prefix.display());
+    if let Some(projects) = list_projects(context, uses_prefix) {
+        InstallEvent::ProjectsUse { prefix, projects: &projects }.report();
     }
 }
 
@@ -22,13 +22,13 @@ pub fn name_those_lacking(context: &Context, toolkit: &Path, removed: &[String])
         selection.toolkit.as_ref().is_some_and(|own| own.root == toolkit)
             && selection.missing_components().iter().any(|name| removed.contains(name))
     };
-    if let Some(list) = list_projects(context, lacks_one) {
-        ui::warning!("these projects now lack {}, until you run `cudaup install` there:{list}", text::join(removed));
+    if let Some(projects) = list_projects(context, lacks_one) {
+        InstallEvent::ProjectsLack { names: removed, projects: &projects }.report();
     }
 }
 
-/// The known projects that are affected, each on a line of its own.
-fn list_projects(context: &Context, is_affected: impl Fn(&Environment, &Selection) -> bool) -> Option<String> {
+/// The known projects that are affected.
+fn list_projects(context: &Context, is_affected: impl Fn(&Environment, &Selection) -> bool) -> Option<Vec<PathBuf>> {
     let mut folders: Vec<PathBuf> = context.store.known_projects().into_iter().map(|(_, folder)| folder).collect();
     folders.retain(|folder| {
         let Ok(mut context) = context.clone().at(folder) else { return false };
@@ -39,7 +39,7 @@ fn list_projects(context: &Context, is_affected: impl Fn(&Environment, &Selectio
             .is_ok_and(|selection| is_pinned_in(folder, &selection) && is_affected(&environment, &selection))
     });
     folders.sort();
-    (!folders.is_empty()).then(|| folders.iter().map(|folder| format!("\n  {}", folder.display())).collect())
+    (!folders.is_empty()).then_some(folders)
 }
 
 fn is_pinned_in(folder: &Path, selection: &Selection) -> bool {

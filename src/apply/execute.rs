@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::compiler::{launcher, managed};
 use super::fetch::{self, Download};
 use super::{Installer, prefix, reuse, validate};
+use crate::event::InstallEvent;
 use crate::host::libstdcxx;
 use crate::model::component::WHOLE;
 use crate::model::origin::Archive;
@@ -15,7 +16,7 @@ use crate::selection::{self, Toolkit};
 use crate::store::draft::Draft;
 use crate::store::receipt::{self, Header};
 use crate::util::error::{Kind, Result};
-use crate::util::{files, text, ui};
+use crate::util::files;
 
 impl Installer<'_> {
     /// Returns the step as it turned out; `None` if another process has done the work meanwhile.
@@ -118,10 +119,10 @@ impl Installer<'_> {
             draft.publish(&step.root)?;
             return self.report_created(&step.root, &step.resolved.package.product);
         }
-        let added = text::summary(step.arriving.iter().filter(|name| draft.receipt.header.has(name)));
+        let added: Vec<String> = step.arriving.iter().filter(|name| draft.receipt.header.has(name)).cloned().collect();
         draft.commit()?;
         if !added.is_empty() {
-            ui::say!("Added {added} to CUDA {}", files::name(&step.root));
+            InstallEvent::ComponentsAdded { toolkit: files::name(&step.root), names: &added }.report();
         }
         Ok(())
     }
@@ -138,18 +139,12 @@ impl Installer<'_> {
     pub(super) fn report_created(&self, root: &std::path::Path, product: &Product) -> Result<()> {
         let installed = self.store().open(root)?.ok_or_else(|| receipt::just_removed(root))?;
         installed.require_host()?;
-        ui::say!(
-            "Installed {product} {} in {} ({})",
-            installed.header.version,
-            root.display(),
-            ui::size(installed.header.size)
-        );
+        InstallEvent::Installed { product, version: &installed.header.version, root, size: installed.header.size }
+            .report();
         if let Product::Library { library, .. } = product
             && let Some(version) = libstdcxx::lacks_for(&root.join("lib").join(library.soname()))
         {
-            ui::warning!(
-                "this build needs {version}, which this machine's libstdc++ lacks; choose an older version, or another `--source`"
-            );
+            InstallEvent::LibstdcxxTooOld { version: &version }.report();
         }
         Ok(())
     }

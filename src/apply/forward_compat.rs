@@ -4,6 +4,7 @@ use super::Installer;
 use crate::config::{ForwardCompat, keys};
 use crate::environment::Environment;
 use crate::environment::forward_compat::{self, Compat, own_level, record_of};
+use crate::event::InstallEvent;
 use crate::host::driver::{self, Driver, Host, host_name};
 use crate::model::compat::{self, Fit};
 use crate::model::forward::{self, Node, Refusal};
@@ -15,7 +16,6 @@ use crate::selection::ToolkitRequest;
 use crate::store::compat_records::CompatRecord;
 use crate::util::error::{Error, Result, error};
 use crate::util::mode::Mode;
-use crate::util::ui;
 use crate::util::vars::join_list;
 
 /// With these, `cuInit` rejects the package for this driver or GPU. Any other status is about the node or the job,
@@ -56,14 +56,12 @@ impl Installer<'_> {
                 _ => {}
             }
         }
-        if setting == ForwardCompat::Always && Compat::all(self.context).is_empty() && self.mode == Mode::Real {
-            let newest = self
-                .resolver
-                .compat_packages(Platform::host())
-                .0
-                .into_iter()
-                .next()
-                .filter(|_| !self.resolver.flags.locked);
+        if setting == ForwardCompat::Always
+            && Compat::all(self.context).is_empty()
+            && self.mode == Mode::Real
+            && !self.resolver.flags.locked
+        {
+            let newest = self.resolver.compat_packages(Platform::host()).0.into_iter().next();
             newest.map_or(Ok(None), |package| self.fetch_compat(&Resolved::whole(package, Provenance::AnySource)))?;
         }
         Ok(())
@@ -107,11 +105,13 @@ impl CompatSearch<'_> {
         let level = own_level(self.machine).label();
         match &found {
             Some(cuda) => {
-                let gpu = self.node.gpus.first().map(|gpu| format!(" on {}", gpu.name)).unwrap_or_default();
-                let newer = if needed > *cuda { format!(", and {needed}'s compiled code too") } else { String::new() };
-                ui::say_once(&format!(
-                    "Forward compatibility lets {level} run CUDA {cuda}{gpu}{newer}; cudaup uses it on each machine that it suits"
-                ));
+                InstallEvent::ForwardCompatServes {
+                    driver: &level,
+                    cuda,
+                    needed: &needed,
+                    gpu: self.node.gpus.first().map(|gpu| &*gpu.name),
+                }
+                .report();
             }
             None if own_level(self.machine).fit(&needed) != Fit::TooOld => {}
             None => warn_of_old_driver(
@@ -125,7 +125,7 @@ impl CompatSearch<'_> {
         }
         // Under the names that the files give, which is all that a prompt has.
         let by_files = Driver::from_files(&context.vars);
-        let node = by_files.node().filter(|_| self.machine.host != Host::Described).unwrap_or(self.node);
+        let node = if self.machine.host == Host::Described { self.node } else { by_files.node().unwrap_or(self.node) };
         let earlier = record_of(context, node);
         self.record.was_out_of_reach = found.is_none() && self.trouble.is_some();
         if self.record.was_out_of_reach && earlier.is_some() {
@@ -169,7 +169,9 @@ impl CompatSearch<'_> {
             return Ok(None);
         }
         let (packages, failure) = resolver.compat_packages(Platform::host());
-        self.trouble = self.trouble.take().or(failure.filter(|_| packages.is_empty()));
+        if packages.is_empty() && self.trouble.is_none() {
+            self.trouble = failure;
+        }
         self.first_of(
             packages.into_iter().map(|package| Resolved::whole(package, Provenance::AnySource)).collect(),
             &mut seen,
@@ -239,7 +241,7 @@ impl CompatSearch<'_> {
         if self.record.failed.contains_key(package.installed.name()) {
             return Ok(());
         }
-        ui::say!("Removing it again, because its own note rules this machine out");
+        InstallEvent::ForwardCompatDiscarded.report();
         let store = self.installer.store();
         let _lock = store.lock_prefix(&package.installed.root)?;
         store.remove(&package.installed.root)
@@ -251,22 +253,18 @@ fn warn_of_old_driver(machine: &Driver, needed: &Version, cause: &str) {
     let runs = |cuda: &Version| {
         hardware.driver.fit(cuda) == Fit::Full && hardware.gpus.iter().all(|gpu| gpu.runs_code_from(cuda))
     };
-    let advice = match compat::all_series().into_iter().rfind(runs) {
-        Some(newest) => {
-            format!("the newest CUDA that it runs in full is {newest}, and `cudaup suggest` names builds for that")
-        }
-        None => "update the driver".into(),
-    };
-    ui::warning!(
-        "CUDA {} compiles here, but its programs will not run on {}: {cause}",
-        needed.series(),
-        machine.level.label()
-    );
-    ui::labelled("hint", ui::CYAN, &advice);
+    let newest = compat::all_series().into_iter().rfind(runs);
+    InstallEvent::DriverTooOld {
+        cuda: &needed.series(),
+        driver: &machine.level.label(),
+        cause,
+        newest: newest.as_ref(),
+    }
+    .report();
 }
 
 fn warn_of_unsupported_gpus(machine: &Driver, toolkit: &Version) {
     for gpu in machine.hardware().gpus.iter().filter(|gpu| !gpu.runs_code_from(toolkit)) {
-        ui::warning!("CUDA {} makes no code that runs on {gpu}, which needs {}", toolkit.series(), gpu.range());
+        InstallEvent::GpuUnsupported { cuda: &toolkit.series(), gpu }.report();
     }
 }

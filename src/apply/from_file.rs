@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::execute::finish;
 use super::{Installer, validate};
+use crate::event::InstallEvent;
 use crate::host::toolkit_version;
 use crate::model::library::Library;
 use crate::model::package::Product;
@@ -13,7 +14,6 @@ use crate::resolve::LocalArchive;
 use crate::store::draft::Draft;
 use crate::store::{Installed, PackageKind};
 use crate::util::error::{Result, error};
-use crate::util::ui;
 
 impl Installer<'_> {
     /// Returns the prefix that holds it.
@@ -38,10 +38,7 @@ impl Installer<'_> {
         if let Some(existing) = self.store().open(&root)? {
             existing.require_host()?;
             if *product == Product::Toolkit {
-                let version = &package.version;
-                ui::say!(
-                    "{package} is installed already and stays as it is; to replace it, run `cudaup uninstall {version}` first"
-                );
+                InstallEvent::FileAlreadyInstalled { package: &package }.report();
                 return Ok(root);
             }
             // This is also how a library from a file gets repaired.
@@ -72,7 +69,7 @@ impl Installer<'_> {
         if let Some(runfile) = listed {
             draft.receipt.archives.iter_mut().for_each(|archive| archive.path = runfile.path());
         } else if !step.archives.iter().all(|archive| archive.has_checksum()) {
-            ui::warning!("this file matches no release in the catalog and was not verified; its SHA-256 is {sha256}");
+            InstallEvent::FileUnverified { sha256: &sha256 }.report();
         }
         draft.receipt.header.platform = draft.receipt.header.platform.for_cuda(version.major());
         set_version(draft, version);

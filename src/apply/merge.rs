@@ -6,16 +6,17 @@
 use std::collections::BTreeSet;
 
 use crate::archive::{Content, Member, normal_name};
+use crate::event::InstallEvent;
 use crate::model::component::WHOLE;
 use crate::model::origin::Archive;
 use crate::model::package::Product;
 use crate::source::Source;
 use crate::source::layout::{Destination, Unpacking};
 use crate::store::draft::Draft;
-use crate::store::receipt::Node;
+use crate::store::receipt::FileNode;
 use crate::store::receipt::node_of;
 use crate::util::error::{Result, error};
-use crate::util::{text, ui};
+use crate::util::text;
 
 pub struct Unpacked<'a> {
     pub source: &'a dyn Source,
@@ -27,7 +28,7 @@ pub struct Unpacked<'a> {
     pub offered: BTreeSet<String>,
 }
 
-enum Link {
+enum LinkTarget {
     To(String),
     ToItself,
     Outside,
@@ -55,8 +56,7 @@ impl Unpacked<'_> {
         }
         // Within one archive, components repeat files such as LICENSE, and NVIDIA's installer keeps one too.
         if !duplicates.is_empty() && !is_all_in_one {
-            let (archive, files) = (self.archive.file_name(), text::summary(duplicates));
-            ui::warning!("{archive} has another version of files that are there already, and those stay: {files}");
+            InstallEvent::DuplicateFiles { archive: self.archive.file_name(), files: &duplicates }.report();
         }
         self.record(draft, components);
         Ok(())
@@ -79,18 +79,18 @@ impl Unpacked<'_> {
     }
 
     /// `None` for a member that is left out.
-    fn node(&self, member: &Member, path: &str, paths: &BTreeSet<String>) -> Result<Option<Node>> {
+    fn node(&self, member: &Member, path: &str, paths: &BTreeSet<String>) -> Result<Option<FileNode>> {
         let name = text::excerpt(&member.name);
         let oddity = match &member.content {
             Content::File(blob) => return Ok(Some(node_of(blob))),
-            Content::Folder => return Ok(Some(Node::Folder)),
+            Content::Folder => return Ok(Some(FileNode::Folder)),
             Content::HardLink(_) => format!("its entry `{name}` is a hard link to nothing in it"),
             Content::Symlink(target) => match self.relink(&member.name, path, target, paths) {
-                Link::To(target) => return Ok(Some(Node::Link { target })),
-                Link::ToItself => return Ok(None),
+                LinkTarget::To(target) => return Ok(Some(FileNode::Link { target })),
+                LinkTarget::ToItself => return Ok(None),
                 // A sysroot's links are absolute within that root.
-                Link::Outside if *self.unpacking.product == Product::Compiler => return Ok(None),
-                Link::Outside => {
+                LinkTarget::Outside if *self.unpacking.product == Product::Compiler => return Ok(None),
+                LinkTarget::Outside => {
                     format!("its link `{name}` points outside the toolkit's folder, to `{}`", text::excerpt(target))
                 }
             },
@@ -99,17 +99,17 @@ impl Unpacked<'_> {
             return Err(error!("{}: {oddity}", self.archive.file_name())
                 .hint("do not trust this file; get it from NVIDIA again"));
         }
-        ui::warning!("{}: {oddity}; it is left out", self.archive.file_name());
+        InstallEvent::MemberSkipped { archive: self.archive.file_name(), oddity: &oddity }.report();
         Ok(None)
     }
 
     /// The target of a link after both ends have moved into the prefix: only `..` steps, then plain names,
     /// which cannot lead outside.
-    fn relink(&self, name: &str, path: &str, target: &str, paths: &BTreeSet<String>) -> Link {
+    fn relink(&self, name: &str, path: &str, target: &str, paths: &BTreeSet<String>) -> LinkTarget {
         let seen_from = |link: &str| normal_name(&format!("{link}/../{target}"));
-        let Some(original) = seen_from(name) else { return Link::Outside };
+        let Some(original) = seen_from(name) else { return LinkTarget::Outside };
         if target.starts_with('/') {
-            return Link::Outside;
+            return LinkTarget::Outside;
         }
         let is_in_archive = |moved: &String| {
             paths.range(moved.clone()..).take(64).any(|path| path == moved || path.starts_with(&format!("{moved}/")))
@@ -117,9 +117,9 @@ impl Unpacked<'_> {
         let (moved, unmoved) = (self.place(&original).map(|place| place.path), seen_from(path));
         let moved = moved.filter(|moved| unmoved.is_some() || is_in_archive(moved));
         match moved.or(unmoved) {
-            Some(destination) if destination == path => Link::ToItself,
-            Some(destination) => Link::To(relative(path, &destination)),
-            None => Link::Outside,
+            Some(destination) if destination == path => LinkTarget::ToItself,
+            Some(destination) => LinkTarget::To(relative(path, &destination)),
+            None => LinkTarget::Outside,
         }
     }
 
@@ -140,16 +140,16 @@ impl Unpacked<'_> {
 }
 
 /// False if a component has put something else there, which then stays.
-fn put(draft: &mut Draft, place: &Destination, member: &Member, node: Node) -> bool {
+fn put(draft: &mut Draft, place: &Destination, member: &Member, node: FileNode) -> bool {
     if let Some(entry) = draft.receipt.files.get_mut(&place.path) {
-        if node == Node::Folder {
+        if node == FileNode::Folder {
             return true;
         }
         if entry.node == node {
             entry.components.insert(place.component.clone());
             return true;
         }
-        if entry.node != Node::Folder && !entry.components.is_empty() {
+        if entry.node != FileNode::Folder && !entry.components.is_empty() {
             return false;
         }
     }
@@ -172,8 +172,8 @@ pub fn tidy(draft: &mut Draft) {
     let parents: Vec<String> =
         draft.receipt.files.keys().filter(|name| draft.below(name).next().is_some()).cloned().collect();
     for name in parents {
-        if draft.receipt.files.remove(&name).is_some_and(|entry| matches!(entry.node, Node::File { .. })) {
-            ui::warning!("the archives hold `{name}` both as a file and as a folder; the file is left out");
+        if draft.receipt.files.remove(&name).is_some_and(|entry| matches!(entry.node, FileNode::File { .. })) {
+            InstallEvent::FileAndFolder { name: &name }.report();
         }
     }
     let broken: BTreeSet<String> = draft.receipt.files.keys().filter(|name| !draft.has(name)).cloned().collect();

@@ -1,6 +1,7 @@
 //! The commands that change a project. Each updates the project in memory, installs, and only then writes its files.
 
 use super::Installer;
+use crate::event::InstallEvent;
 use crate::model::component::{self, Profile};
 use crate::model::library::{Library, LibraryRequest};
 use crate::model::version::{Request, Version};
@@ -12,7 +13,6 @@ use crate::resolve::lock::{Aim, Locker};
 use crate::resolve::{Freshness, InstallRequest};
 use crate::selection::{Selection, ToolkitRequest};
 use crate::util::error::{Result, error};
-use crate::util::ui;
 
 /// Where `use` gets the toolkit.
 #[derive(Clone, Copy)]
@@ -83,7 +83,7 @@ impl Installer<'_> {
                 Ok(found) => {
                     request.version = self.version_to_record(request, &found.package.version, &offer.version).ok()
                 }
-                Err(cause) => ui::warning!("leaving out {request}: {}", cause.message),
+                Err(cause) => InstallEvent::LibraryLeftOut { request, cause: &cause }.report(),
             }
             request.version.is_some()
         });

@@ -10,7 +10,7 @@ use crate::plan::{PackageStep, archives_with};
 use crate::store::Installed;
 use crate::store::dedup::{WORTH_SHARING, is_worth_linking, share_storage};
 use crate::store::draft::Draft;
-use crate::store::receipt::{Node, Receipt};
+use crate::store::receipt::{FileNode, Receipt};
 use crate::util::files;
 
 /// Returns the archives that have to be fetched after all, because a lender's copy is damaged or has gone.
@@ -44,7 +44,7 @@ fn take_component(draft: &mut Draft, from: &Installed, receipt: &Receipt, compon
         let name = if name == REAL_NVCC { "bin/nvcc" } else { name };
         let blob = match (draft.receipt.files.get(name), &entry.node) {
             (Some(ours), node) if ours.node != *node => return None,
-            (None, Node::File { .. }) => Some(copy(draft, &source, &entry.node, from)?),
+            (None, FileNode::File { .. }) => Some(copy(draft, &source, &entry.node, from)?),
             _ => None,
         };
         taken.push((name, &entry.node, blob));
@@ -63,8 +63,8 @@ fn take_component(draft: &mut Draft, from: &Installed, receipt: &Receipt, compon
 }
 
 /// A blob with the content of `source`, if that is what `node` says.
-fn copy(draft: &Draft, source: &Path, node: &Node, from: &Installed) -> Option<Blob> {
-    let Node::File { sha256, size, executable } = node.clone() else { return None };
+fn copy(draft: &Draft, source: &Path, node: &FileNode, from: &Installed) -> Option<Blob> {
+    let FileNode::File { sha256, size, executable } = node.clone() else { return None };
     let path = draft.blobs.unused_path();
     if (from.shared || source.is_symlink()) && is_worth_linking(files::name(source), size) {
         let is_linked = node.fault(source).is_none() && std::os::unix::fs::symlink(files::real(source), &path).is_ok();

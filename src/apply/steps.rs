@@ -3,13 +3,13 @@
 use super::Installer;
 use crate::config::{self, keys};
 use crate::environment::Environment;
+use crate::event::InstallEvent;
 use crate::model::version::Version;
 use crate::plan::{self, Step};
 use crate::project::Project;
 use crate::resolve::{Resolution, Resolver};
 use crate::util::error::Result;
 use crate::util::mode::Mode;
-use crate::util::ui;
 
 impl Installer<'_> {
     /// Plans and applies. If a source's archives turn out to be absent or unusable, that source is ruled out
@@ -75,7 +75,7 @@ impl Installer<'_> {
             Step::WheelLinks(target) => self.link_wheels(&target.asked, &self.toolkit_of(target)?),
             Step::File(edit) => {
                 edit.write()?;
-                edit.summary.iter().for_each(|summary| ui::say!("{summary} {}", edit.path.display()));
+                edit.summary.iter().for_each(|summary| InstallEvent::FileEdited { summary, path: &edit.path }.report());
             }
         }
         Ok(Some(step.clone()))
@@ -89,7 +89,7 @@ impl Installer<'_> {
             Step::Default(version) => {
                 let has_one = self.steps.borrow().iter().any(|step| matches!(step, Step::Default(_)));
                 if !has_one && Environment::of(self.context).users_vars.program("nvcc").is_none() {
-                    ui::say!("Would make CUDA {version} your default");
+                    InstallEvent::WouldBeDefault { version }.report();
                 }
             }
             Step::HostCompiler(target, recheck) => {
@@ -98,7 +98,7 @@ impl Installer<'_> {
             Step::WheelLinks(target) => {
                 target.outcome.toolkit.iter().for_each(|toolkit| self.preview_wheel_links(&target.asked, toolkit))
             }
-            Step::File(edit) => ui::say!("Would write {}", edit.path.display()),
+            Step::File(edit) => InstallEvent::WouldWrite { path: &edit.path }.report(),
         }
         Ok(())
     }
@@ -106,13 +106,13 @@ impl Installer<'_> {
     fn become_default(&self, default: &Version) -> Result<()> {
         let environment = Environment::of(self.context);
         if let Some(nvcc) = environment.users_vars.program("nvcc") {
-            ui::say!("{} stays the default; `cudaup default {default}` changes that", nvcc.display());
+            InstallEvent::OtherNvccStaysDefault { nvcc: &nvcc, default }.report();
             return Ok(());
         }
         config::set(&self.context.settings.file, &keys::DEFAULT.any, &default.to_string())?;
-        ui::say!("CUDA {default} is now your default");
+        InstallEvent::NewDefault { default }.report();
         if let Some(external) = environment.external() {
-            ui::say!("It yields to {external}");
+            InstallEvent::DefaultYields { external: &external }.report();
         }
         Ok(())
     }

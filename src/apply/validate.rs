@@ -12,7 +12,7 @@ use crate::model::version::{self, Version};
 use crate::resolve::validate_lock;
 use crate::store::Installed;
 use crate::store::draft::Draft;
-use crate::store::receipt::{Node, Receipt};
+use crate::store::receipt::{FileNode, Receipt};
 use crate::util::error::{Result, error};
 use crate::util::{files, text};
 
@@ -134,7 +134,7 @@ impl Files<'_> {
             .receipt
             .files
             .iter()
-            .filter(move |(name, entry)| is_library(name) && matches!(entry.node, Node::File { .. }));
+            .filter(move |(name, entry)| is_library(name) && matches!(entry.node, FileNode::File { .. }));
         files.filter_map(|(name, _)| Elf::read(&(self.locate)(name)?).ok())
     }
 

@@ -11,12 +11,12 @@ use crate::util::error::{Error, Result, error};
 pub const MAX_HEADER: u64 = 1 << 20;
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Header {
+pub struct MakeselfHeader {
     /// The compressed size of each payload.
     pub payloads: Vec<u64>,
 }
 
-impl Header {
+impl MakeselfHeader {
     /// Leaves `stream` at the first byte of the first payload.
     pub fn read(stream: &mut (impl BufRead + ?Sized)) -> Result<Self> {
         let mut stream = stream.take(MAX_HEADER);

@@ -41,7 +41,7 @@ pub fn unpack(
     match format {
         Format::Tar => unpacker.compressed(stream)?,
         Format::Makeself => {
-            for size in makeself::Header::read(stream)?.payloads {
+            for size in makeself::MakeselfHeader::read(stream)?.payloads {
                 makeself::with_payload(stream, size, |payload| unpacker.compressed(payload))?;
             }
         }

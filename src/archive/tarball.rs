@@ -94,7 +94,7 @@ impl<'a> Unpacker<'a> {
 
     fn nested(&mut self, entry: &mut dyn Read, name: &str) -> Result<()> {
         let mut stream = BufReader::with_capacity(pipe::BLOCK, entry);
-        for size in makeself::Header::read(&mut stream)?.payloads {
+        for size in makeself::MakeselfHeader::read(&mut stream)?.payloads {
             makeself::with_payload(&mut stream, size, |payload| {
                 self.plain(&mut compression::decoder(payload).map_err(damaged)?, &format!("{name}/"))
             })?;

@@ -28,14 +28,14 @@ pub struct Names {
 pub enum Command {
     /// List a toolkit's components
     #[command(after_help = super::arguments::example(&["component list --toolkit 12.4"]))]
-    List(Target),
+    List(ToolkitToChange),
     /// Add components, and those that they need
     #[command(after_help = super::arguments::example(&["component add cublas nvrtc"]))]
     Add {
         #[command(flatten)]
         names: Names,
         #[command(flatten)]
-        target: Target,
+        target: ToolkitToChange,
         #[command(flatten)]
         network: NetworkFlags,
         #[command(flatten)]
@@ -47,12 +47,12 @@ pub enum Command {
         #[command(flatten)]
         names: Names,
         #[command(flatten)]
-        target: Target,
+        target: ToolkitToChange,
     },
 }
 
 #[derive(clap::Args)]
-pub struct Target {
+pub struct ToolkitToChange {
     /// The toolkit [default: the active one]
     #[arg(long, value_name = "VERSION")]
     toolkit: Option<String>,
@@ -95,7 +95,7 @@ pub fn run(mut context: Context, command: &Command) -> Result<()> {
     }
 }
 
-impl Target {
+impl ToolkitToChange {
     fn select(&self, context: &Context) -> Result<Selection> {
         Environment::of(context).select(super::arguments::request(context, self.toolkit.as_ref())?.as_ref())
     }

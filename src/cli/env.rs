@@ -12,7 +12,7 @@ use crate::environment::{Environment, Options, Purpose, tools};
 use crate::selection::Context;
 use crate::selection::VERSION_VARIABLE;
 use crate::shell;
-use crate::shell::formats::{self, Format};
+use crate::shell::formats::{self, EnvFormat};
 use crate::util::error::Result;
 use crate::util::ui;
 
@@ -21,7 +21,7 @@ pub struct Args {
     /// [default: the active version]
     version: Option<String>,
     #[arg(long, default_value = "sh", ignore_case = true, value_parser = format_parser(), help = "The syntax to print")]
-    format: Format,
+    format: EnvFormat,
     /// Also set CC and CXX to nvcc's host compiler
     #[arg(long)]
     with_cc: bool,
@@ -67,7 +67,7 @@ pub fn fail_the_callers_eval(arguments: &[OsString]) {
     }
 }
 
-fn format_parser() -> impl TypedValueParser<Value = Format> {
+fn format_parser() -> impl TypedValueParser<Value = EnvFormat> {
     let values = formats::all().into_iter().map(|format| PossibleValue::new(format.name).help(format.purpose));
     let named = |name: String| formats::all().into_iter().find(|format| format.name.eq_ignore_ascii_case(&name));
     PossibleValuesParser::new(values).try_map(move |name| named(name).ok_or("no such format"))

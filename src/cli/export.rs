@@ -10,7 +10,7 @@ use crate::util::error::{Kind, Result, error};
 use crate::util::{files, ui};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Target {
+enum ExportKind {
     /// A devel stage to build in and a runtime stage to run
     Dockerfile,
     /// A service for each version, with the GPU reservation
@@ -30,7 +30,7 @@ enum Target {
 #[derive(clap::Args)]
 pub struct Args {
     /// What to write
-    target: Target,
+    target: ExportKind,
     /// Several only for compose [default: the active version; for compose, all that the lock has]
     #[arg(value_name = "VERSION")]
     versions: Vec<String>,
@@ -44,28 +44,30 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let (environment, requests) = (Environment::of(context), super::arguments::requests(context, &args.versions)?);
-    if requests.len() > 1 && args.target != Target::Compose {
+    if requests.len() > 1 && args.target != ExportKind::Compose {
         return Err(error!("this export holds one version")
             .kind(Kind::Usage)
             .hint("name one, or run it once for each"));
     }
     let asked = environment.asked(requests.first())?;
     let (name, content) = match args.target {
-        Target::Dockerfile => ("Dockerfile".into(), docker::dockerfile(&Portable::of(context, &asked)?)),
-        Target::Compose => ("compose.yaml".into(), docker::compose(&Portable::matrix(context, &asked, requests)?)),
-        Target::Conda => {
+        ExportKind::Dockerfile => ("Dockerfile".into(), docker::dockerfile(&Portable::of(context, &asked)?)),
+        ExportKind::Compose => ("compose.yaml".into(), docker::compose(&Portable::matrix(context, &asked, requests)?)),
+        ExportKind::Conda => {
             let name =
                 asked.project.as_ref().map(|project| files::name(&project.folder)).filter(|name| !name.is_empty());
             ("environment.yml".into(), conda::environment(&Portable::of(context, &asked)?, name.unwrap_or("cuda"))?)
         }
-        Target::Clangd => (".clangd".into(), clangd::configuration(&asked.select(context)?)?),
-        Target::CondaActivate => return conda_activate(context, &asked.select(context)?, args),
-        Target::Modulefile => modulefile::of(context, asked).map(|(version, text)| (version.to_string(), text))?,
-        Target::JupyterKernel => ("kernel.json".into(), jupyter::kernel_spec(&environment, &asked.select(context)?)?),
+        ExportKind::Clangd => (".clangd".into(), clangd::configuration(&asked.select(context)?)?),
+        ExportKind::CondaActivate => return conda_activate(context, &asked.select(context)?, args),
+        ExportKind::Modulefile => modulefile::of(context, asked).map(|(version, text)| (version.to_string(), text))?,
+        ExportKind::JupyterKernel => {
+            ("kernel.json".into(), jupyter::kernel_spec(&environment, &asked.select(context)?)?)
+        }
     };
     let Some(path) = &args.output else { return ui::print(content) };
     let is_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
-    let is_kernel_folder = args.target == Target::JupyterKernel && path.extension().is_none_or(|end| end != "json");
+    let is_kernel_folder = args.target == ExportKind::JupyterKernel && path.extension().is_none_or(|end| end != "json");
     let path = if is_folder || is_kernel_folder { path.join(name) } else { path.clone() };
     write(context, &[(path, content.into())], args)
 }

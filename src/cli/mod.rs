@@ -18,6 +18,7 @@ mod list;
 mod locate;
 mod lock;
 mod mirror;
+mod narration;
 mod prune;
 mod run;
 mod self_update;
@@ -158,6 +159,7 @@ impl Command {
 }
 
 pub fn dispatch(arguments: Vec<OsString>) -> Result<()> {
+    crate::event::set_reporter(narration::narrate);
     let result = dispatch_by_name(&arguments);
     if let Err(cause) = &result
         && cause.status() != 0

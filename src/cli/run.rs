@@ -16,7 +16,7 @@ use crate::diagnose::render::Renderer;
 use crate::diagnose::{self, Finding};
 use crate::run::Job;
 use crate::selection::Context;
-use crate::supervise::{self, Finished, keyboard};
+use crate::supervise::{self, SupervisedRun, keyboard};
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::mode::Mode;
 use crate::util::vars::Vars;
@@ -74,7 +74,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     }
     loop {
         let vars = job.prepare()?;
-        let Finished { status, output } = start(&args.command, &vars)?;
+        let SupervisedRun { status, output } = start(&args.command, &vars)?;
         if status.success() {
             job.check_result(&vars);
             return Ok(());
@@ -109,7 +109,7 @@ fn print_plan(job: &Job, as_json: bool) -> Result<()> {
     views::print_with_downloads(&installer, result)
 }
 
-fn start(command: &[OsString], vars: &Vars) -> Result<Finished> {
+fn start(command: &[OsString], vars: &Vars) -> Result<SupervisedRun> {
     let (program, arguments) = command.split_first().ok_or_else(|| error!("no command").kind(Kind::Usage))?;
     if is_rank_of_job(vars) || is_interactive(program, arguments) {
         return Err(process::become_program(program, arguments, vars));

@@ -32,7 +32,7 @@ pub struct Args {
 pub fn run(mut context: Context, args: &Args) -> Result<()> {
     let answer = args.hardware.apply(&mut context).and_then(|()| answer(&context, args));
     let is_about_project = args.requirements.is_empty();
-    let python = context.likely_python().filter(|_| is_about_project);
+    let python = if is_about_project { context.likely_python() } else { None };
     let parts = answer.as_ref().map(|answer| answer.parts(python.as_ref(), &answer.choice.cuda)).unwrap_or_default();
     if args.json {
         ui::print_json(&as_json(&answer, &parts))?;
@@ -74,7 +74,7 @@ fn as_json(answer: &Result<Answer>, parts: &BTreeSet<String>) -> Value {
         "cuda": found.map(|answer| &answer.choice.cuda),
         "cudnn": found.map(|answer| &answer.choice.cudnn),
         "min_driver": found.map(Answer::min_driver),
-        "reasons": answer.as_ref().map_or_else(|conflict| vec![conflict.message.clone()], |answer| answer.reasons.clone()),
+        "reasons": answer.as_ref().map_or_else(|conflict| vec![conflict.message.clone()], |answer| answer.reasons.iter().map(ToString::to_string).collect()),
         "pip": found.map(|answer| answer.choice.builds.iter().map(|build| build.pip_command()).collect::<Vec<_>>()),
         "needs_toolkit": found.map(Answer::needs_toolkit),
         "forward_compat": found.map(|answer| answer.choice.needs_forward_compat),

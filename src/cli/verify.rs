@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::flags::NetworkFlags;
 use crate::apply::Installer;
-use crate::apply::verify::{self, Report};
+use crate::apply::verify::{self, Verification};
 use crate::environment::Environment;
 use crate::resolve::Flags;
 use crate::selection::Context;
@@ -97,7 +97,7 @@ fn prefixes(context: &Context, versions: &[String]) -> Result<Vec<Result<Install
     Ok(prefixes)
 }
 
-fn print(installed: &Installed, report: &Report) -> Result<()> {
+fn print(installed: &Installed, report: &Verification) -> Result<()> {
     let verdict = match (&report.mislabel, report.damaged.len()) {
         (Some(evidence), _) => format!("mislabelled: {evidence}"),
         (None, 0) => "ok".into(),
@@ -107,7 +107,7 @@ fn print(installed: &Installed, report: &Report) -> Result<()> {
     report.damaged.iter().take(SHOWN).try_for_each(|(name, fault)| ui::out!("  {fault}: {}", ui::printable(name)))
 }
 
-fn as_json(result: &Result<(Installed, Report)>) -> Value {
+fn as_json(result: &Result<(Installed, Verification)>) -> Value {
     let (installed, report) = match result {
         Ok(checked) => checked,
         Err(cause) => return json!({"prefix": null, "ok": false, "faults": [], "error": cause.message}),

@@ -114,7 +114,7 @@ impl Settings {
         Ok(())
     }
 
-    fn take_entry(&mut self, key: &AnyKey, file: &TomlFile, entry: &toml_file::Entry) -> Result<()> {
+    fn take_entry(&mut self, key: &AnyKey, file: &TomlFile, entry: &toml_file::TomlEntry) -> Result<()> {
         let value = file.text(entry, key.separator)?;
         if !value.is_empty() {
             let origin = Origin::File { path: file.path.clone(), line: entry.line };

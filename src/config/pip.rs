@@ -43,7 +43,8 @@ impl<'a> PipSettings<'a> {
     /// The indexes that `key` lists.
     pub fn indexes(&self, key: &str) -> Result<Vec<Location>> {
         let Some(value) = self.get(key) else { return Ok(Vec::new()) };
-        let file = self.in_files(key).map(|(_, file)| file).filter(|_| self.vars.get(&variable(key)).is_none());
+        let file =
+            if self.vars.get(&variable(key)).is_some() { None } else { self.in_files(key).map(|(_, file)| file) };
         let locate = |index: &str| match file {
             Some(file) => tool_settings::location_in(file, index),
             None => absolute_location(index).map_err(|cause| cause.within(variable(key))),

@@ -19,7 +19,7 @@ pub struct UvSettings<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 struct Layer {
-    index: Vec<Entry>,
+    index: Vec<UvIndex>,
     index_url: Option<String>,
     extra_index_url: Vec<String>,
     no_index: Option<bool>,
@@ -33,7 +33,7 @@ struct Layer {
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct UvIndex {
     name: Option<String>,
     url: String,
     #[serde(default)]

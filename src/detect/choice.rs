@@ -1,9 +1,10 @@
 //! Works backwards from frameworks, driver and GPUs to one toolkit.
 
 use super::builds::{self, Build};
+use super::rationale::{Rationale, WhyBuild};
 use super::requirement::Requirement;
 use super::versions::Versions;
-use crate::model::compat::{self, Capability, Fit, Hardware};
+use crate::model::compat::{self, Fit, Hardware};
 use crate::model::version::Version;
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::text;
@@ -18,7 +19,7 @@ pub struct Choice {
     pub cudnn_to_install: Option<Version>,
     pub builds: Vec<Build>,
     pub needs_forward_compat: bool,
-    pub reasons: Vec<String>,
+    pub reasons: Vec<Rationale>,
 }
 
 /// The best toolkit for this hardware alone.
@@ -34,18 +35,14 @@ pub fn choose(requirements: &[Requirement], wanted: &Versions, hardware: &Hardwa
     // A plain `pip install` gives the default build, whatever the driver.
     let pip_gives_it =
         lifted.builds.iter().any(|build| build.is_default && hardware.driver.fit(&build.cuda) == Fit::TooOld);
-    let without = match plain {
+    let builds_without = match plain {
         Ok(plain) if plain.builds.is_empty() => return Ok(Choice { workable: lifted.workable, ..plain }),
         Ok(plain) if !pip_gives_it => return Ok(plain),
-        Ok(plain) => format!("; without it, take {}", text::join(plain.builds.iter().map(Build::label))),
-        Err(_) => String::new(),
+        Ok(plain) => plain.builds,
+        Err(_) => Vec::new(),
     };
-    let about_hardware = hardware_reasons(&lifted_hardware, &lifted.cuda);
-    lifted.reasons.retain(|reason| !about_hardware.contains(reason));
-    lifted.reasons.push(format!(
-        "{} needs the forward-compatibility package for that, which cudaup adds{without}",
-        hardware.driver.label()
-    ));
+    lifted.reasons.retain(|reason| !reason.is_about_hardware());
+    lifted.reasons.push(Rationale::ForwardCompat { driver: hardware.driver.clone(), builds_without });
     Ok(Choice { needs_forward_compat: true, ..lifted })
 }
 
@@ -76,8 +73,7 @@ fn choose_on(requirements: &[Requirement], wanted: &Versions, hardware: &Hardwar
     for ((requirement, build), options) in requirements.iter().zip(&builds).zip(&options) {
         reasons.push(framework_reason(requirement, build, options));
         if let Some(Err(cause)) = &requirement.published {
-            let date = builds::date_of_table();
-            reasons.push(format!("that is by cudaup's table of {date}, because the index did not tell: {cause}"));
+            reasons.push(Rationale::TableOnly(cause.clone()));
         }
     }
     reasons.extend(hardware_reasons(hardware, &cuda));
@@ -224,40 +220,31 @@ fn frameworks_conflict(requirements: &[Requirement], options: &[Vec<Build>]) -> 
         .hint("give each an environment of its own, or choose other versions")
 }
 
-fn framework_reason(requirement: &Requirement, build: &Build, options: &[Build]) -> String {
+fn framework_reason(requirement: &Requirement, build: &Build, options: &[Build]) -> Rationale {
     let siblings: Vec<Build> =
         builds::of(requirement).into_iter().filter(|other| other.version == build.version).collect();
-    let all = versions_of(&siblings);
     let why = if requirement.cuda.is_some() {
-        "that exact build".to_owned()
+        WhyBuild::Named
     } else if siblings.len() == 1 {
-        "its only build".to_owned()
+        WhyBuild::Only
     } else if build.is_default {
-        format!("the default of its builds ({all})")
+        WhyBuild::Default
     } else if options.len() < siblings.len() {
-        format!("the best of its builds ({all}) that this hardware runs")
+        WhyBuild::BestForHardware
     } else {
-        format!("the best fit of its builds ({all})")
+        WhyBuild::BestFit
     };
-    let cudnn = build.cudnn.as_ref().map(|cudnn| format!("; it uses cuDNN {cudnn}")).unwrap_or_default();
-    format!(
-        "{requirement}: {} is {why}{cudnn}{}",
-        build.label(),
-        if build.unverified { " (unverified for this release)" } else { "" }
-    )
+    Rationale::Framework {
+        requirement: requirement.clone().into(),
+        build: build.clone(),
+        why,
+        all_builds: versions_of(&siblings),
+    }
 }
 
-fn hardware_reasons(hardware: &Hardware, cuda: &Version) -> Vec<String> {
-    let driver = hardware.driver.is_known().then(|| match hardware.driver.fit(cuda) {
-        Fit::Full => format!("{} runs CUDA {cuda}", hardware.driver.label()),
-        _ => format!(
-            "{} runs CUDA {cuda} by minor version compatibility, but cannot compile its PTX",
-            hardware.driver.label()
-        ),
-    });
-    let gpu = |gpu: &Capability| match gpu.compiles_with(cuda) {
-        true => format!("{gpu} needs {}", gpu.range()),
-        false => format!("{gpu} runs code that CUDA {cuda} makes for older GPUs of its generation"),
-    };
-    driver.into_iter().chain(hardware.gpus.iter().map(gpu)).chain(hardware.doubt.clone()).collect()
+fn hardware_reasons(hardware: &Hardware, cuda: &Version) -> Vec<Rationale> {
+    let driver =
+        hardware.driver.is_known().then(|| Rationale::Driver { driver: hardware.driver.clone(), cuda: cuda.clone() });
+    let gpus = hardware.gpus.iter().map(|gpu| Rationale::Gpu { gpu: gpu.clone(), cuda: cuda.clone() });
+    driver.into_iter().chain(gpus).chain(hardware.doubt.clone().map(Rationale::UnknownGpu)).collect()
 }

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use super::dependency::Dependency;
-use super::requirement::{Requirement, named_build};
+use super::requirement::Requirement;
 use super::versions::Versions;
+use crate::model::cuda_number;
 use crate::model::version::Version;
 use crate::model::wheel::WheelName;
 
@@ -72,7 +73,7 @@ impl Constraint {
         Self { priority, ..self }
     }
 
-    /// With `rank`, unless its own is weaker.
+    /// With `priority`, unless its own is weaker.
     pub fn at_best(self, priority: Priority) -> Self {
         Self { priority: self.priority.max(priority), ..self }
     }
@@ -131,11 +132,22 @@ impl Claim {
 
     /// A package such as `torchvision==0.17+cu118` or `cudf-cu12` names the CUDA that it was built for.
     fn of_other_package(dependency: Dependency) -> Self {
-        let in_version = dependency.written.contains("+cu").then(|| named_build(&dependency.written)).flatten();
-        let in_name = dependency.name.rsplit_once('-').and_then(|(_, last)| named_build(&format!("+{last}")));
-        match in_version.or(in_name).filter(is_cuda_number) {
+        let in_version = || cuda_number::in_name(dependency.written.split_once('+')?.1);
+        let in_name = || cuda_number::in_name(dependency.name.rsplit_once('-')?.1);
+        match in_version().or_else(in_name) {
             Some(cuda) => Self::Cuda(Versions::exactly(&cuda)),
             None => Self::Package(dependency),
+        }
+    }
+
+    pub fn says_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Framework(a), Self::Framework(b)) => {
+                (a.framework, &a.versions, &a.cuda, a.cpu_only, &a.extras)
+                    == (b.framework, &b.versions, &b.cuda, b.cpu_only, &b.extras)
+            }
+            (Self::Cuda(a), Self::Cuda(b)) => a == b,
+            _ => false,
         }
     }
 
@@ -179,9 +191,4 @@ impl fmt::Display for FileLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.line == 0 { f.write_str(&self.file) } else { write!(f, "{}:{}", self.file, self.line) }
     }
-}
-
-/// Whether a number can be a version of CUDA, and not a date or the version of something else.
-pub fn is_cuda_number(version: &Version) -> bool {
-    (8..18).contains(&version.major()) && version.part(1) < 10
 }

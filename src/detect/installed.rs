@@ -4,7 +4,7 @@ use super::constraint::{Claim, Constraint, FileLine, Priority};
 use super::project_files::merged;
 use super::requirement::Requirement;
 use crate::model::framework::WITH_WHEELS;
-use crate::python::packages::{self, Package};
+use crate::python::packages::{self, Distribution};
 use crate::python::{FoundBy, PythonEnv};
 
 /// `stated` are the project's own constraints. A Python that is merely on `PATH` counts if it has what those ask for.
@@ -29,7 +29,7 @@ pub fn constraints(python: &PythonEnv, stated: &[Constraint]) -> Vec<Constraint>
     constraints
 }
 
-fn requirement_of(package: &Package) -> Option<Requirement> {
+fn requirement_of(package: &Distribution) -> Option<Requirement> {
     let mut requirement = Requirement::parse(&format!("{}=={}", package.name, package.version))?;
     requirement.cuda = package.built_with().or(requirement.cuda);
     requirement.cpu_only =

@@ -2,6 +2,7 @@
 
 pub mod builds;
 pub mod choice;
+mod cmake_syntax;
 pub mod constraint;
 pub mod dependency;
 mod installed;
@@ -10,6 +11,7 @@ pub mod parts;
 pub mod pinning;
 mod pip_arguments;
 pub mod project_files;
+mod rationale;
 pub mod requirement;
 mod solve;
 pub mod survey;
@@ -17,6 +19,7 @@ mod tree;
 pub mod usage;
 pub mod versions;
 
+use rationale::Rationale;
 use std::cmp::Ordering;
 use std::path::Path;
 
@@ -57,7 +60,7 @@ pub struct Answer {
     pub basis: Basis,
     /// The strongest constraint behind it.
     pub evidence: Option<Constraint>,
-    pub reasons: Vec<String>,
+    pub reasons: Vec<Rationale>,
     /// The toolkits that would work too, the nearest first.
     pub substitutes: Vec<Version>,
     pub survey: Survey,
@@ -129,28 +132,29 @@ pub fn builds_at_a_glance(context: &Context) -> Vec<Build> {
         );
     }
     constraints.extend(context.likely_python().iter().flat_map(|python| installed::constraints(python, &[])));
-    let verdict = solve::solve(&constraints, &Hardware::default(), &|_| Err(error!("it was not asked")));
-    verdict.map(|verdict| verdict.choice.builds).unwrap_or_default()
+    let solution = solve::solve(&constraints, &Hardware::default(), &|_| Err(error!("it was not asked")));
+    solution.map(|solution| solution.choice.builds).unwrap_or_default()
 }
 
 /// The project's strongest exact constraint, if no toolkit of this major can meet it. It makes no request.
 pub fn contradiction(survey: &Survey, major: u32) -> Option<Constraint> {
-    let verdict = solve::solve(&survey.constraints, &Hardware::default(), &|_| Err(error!("it was not asked"))).ok()?;
-    let constraint = verdict
+    let solution =
+        solve::solve(&survey.constraints, &Hardware::default(), &|_| Err(error!("it was not asked"))).ok()?;
+    let constraint = solution
         .taken
         .into_iter()
         .find(|constraint| constraint.priority < Priority::Range && constraint.claim.is_exact())?;
     let has_build = |requirement: &Requirement| {
         requirement.cuda.is_none() && builds::of(requirement).iter().any(|build| build.cuda.major() == major)
     };
-    (verdict.choice.cuda.major() != major && !constraint.framework().is_some_and(has_build)).then_some(constraint)
+    (solution.choice.cuda.major() != major && !constraint.framework().is_some_and(has_build)).then_some(constraint)
 }
 
 fn answer(context: &Context, mut survey: Survey, command: &str, hardware: &Hardware) -> Result<Answer> {
     let metadata = Metadata::new(context);
     survey.follow_packages(&metadata, context.cwd()?, command);
-    let verdict = solve::solve(&survey.constraints, hardware, &|requirement| metadata.newest(requirement))?;
-    let basis = match verdict.taken.first() {
+    let solution = solve::solve(&survey.constraints, hardware, &|requirement| metadata.newest(requirement))?;
+    let basis = match solution.taken.first() {
         None => Basis::Guess,
         Some(constraint) if constraint.priority == Priority::Installed => Basis::Installed,
         Some(_) if survey.is_incomplete => Basis::Guess,
@@ -162,48 +166,41 @@ fn answer(context: &Context, mut survey: Survey, command: &str, hardware: &Hardw
         }
         Some(_) => Basis::Inferred,
     };
-    let (reasons, substitutes) = (reasons(&verdict, &survey, hardware), substitutes(&verdict));
-    let evidence = verdict.taken.into_iter().next();
-    Ok(Answer { choice: verdict.choice, basis, evidence, reasons, substitutes, survey })
+    let (reasons, substitutes) = (reasons(&solution, &survey, hardware), substitutes(&solution));
+    let evidence = solution.taken.into_iter().next();
+    Ok(Answer { choice: solution.choice, basis, evidence, reasons, substitutes, survey })
 }
 
-fn reasons(verdict: &Solution, survey: &Survey, hardware: &Hardware) -> Vec<String> {
-    let toolkits = verdict.taken.iter().filter(|constraint| matches!(constraint.claim, Claim::Cuda(_)));
-    let mut reasons: Vec<String> =
-        toolkits.take(2).map(|constraint| format!("the project asks for {constraint}")).collect();
-    reasons.extend(verdict.remarks.iter().take(2).chain(&verdict.choice.reasons).cloned());
-    if verdict.taken.is_empty() {
-        let is_known = hardware.driver.is_known() || !hardware.gpus.is_empty();
-        let rest = if is_known { " that fits" } else { "; no GPU is known, so describe yours with --driver and --gpu" };
-        reasons.push(format!("nothing says which CUDA it needs, so cudaup is guessing the newest toolkit{rest}"));
-        reasons.extend(survey.doubt.iter().map(|doubt| format!("{doubt}, which would decide the matter")));
+fn reasons(solution: &Solution, survey: &Survey, hardware: &Hardware) -> Vec<Rationale> {
+    let toolkits = solution.taken.iter().filter(|constraint| matches!(constraint.claim, Claim::Cuda(_)));
+    let mut reasons: Vec<Rationale> =
+        toolkits.take(2).map(|constraint| Rationale::Asked(constraint.clone().into())).collect();
+    reasons.extend(solution.remarks.iter().take(2).chain(&solution.choice.reasons).cloned());
+    if solution.taken.is_empty() {
+        reasons.push(Rationale::Guess { is_hardware_known: hardware.driver.is_known() || !hardware.gpus.is_empty() });
+        reasons.extend(survey.doubt.clone().map(Rationale::Doubt));
     }
-    reasons.extend(overruled(&verdict.overruled));
-    reasons.extend(survey.short_notes());
+    reasons.extend(overruled(&solution.overruled));
+    reasons.extend(survey.short_notes().into_iter().map(Rationale::Skipped));
     reasons
 }
 
-/// A line for each of the strongest, in which the rest of a CI matrix joins its first entry.
-fn overruled(constraints: &[Constraint]) -> Vec<String> {
-    let matrix = constraints.iter().filter(|constraint| constraint.priority == Priority::Matrix).count();
-    let lines =
-        constraints.chunk_by(|a, b| a.priority == Priority::Matrix && b.priority == Priority::Matrix).map(|group| {
-            match group {
-                [first, _, ..] => format!("overruled: {first}, and {} more that CI tries", matrix - 1),
-                _ => format!("overruled: {}", text::join(group)),
-            }
-        });
-    let mut lines: Vec<String> = lines.collect();
-    let more = lines.len().saturating_sub(MAX_OVERRULED);
-    lines.truncate(MAX_OVERRULED);
-    lines.extend((more > 0).then(|| format!("overruled: {more} weaker")));
-    lines
+/// One for each of the strongest, in which the rest of a CI matrix joins its first entry.
+fn overruled(constraints: &[Constraint]) -> Vec<Rationale> {
+    let groups = constraints.chunk_by(|a, b| a.priority == Priority::Matrix && b.priority == Priority::Matrix);
+    let mut reasons: Vec<Rationale> = groups
+        .map(|group| Rationale::Overruled { constraint: group[0].clone().into(), more_in_ci: group.len() - 1 })
+        .collect();
+    let more = reasons.len().saturating_sub(MAX_OVERRULED);
+    reasons.truncate(MAX_OVERRULED);
+    reasons.extend((more > 0).then_some(Rationale::MoreOverruled(more)));
+    reasons
 }
 
 /// In a tie the newer comes first, because it has all that the wanted one has.
-fn substitutes(verdict: &Solution) -> Vec<Version> {
-    let wanted = &verdict.choice.cuda;
-    let others = verdict.choice.workable.iter().filter(|cuda| *cuda != wanted && verdict.bounds.contains(cuda));
+fn substitutes(solution: &Solution) -> Vec<Version> {
+    let wanted = &solution.choice.cuda;
+    let others = solution.choice.workable.iter().filter(|cuda| *cuda != wanted && solution.bounds.contains(cuda));
     let mut others: Vec<Version> = others.cloned().collect();
     others.sort_by_key(|cuda| {
         let minor_distance = match cuda.major().cmp(&wanted.major()) {

@@ -4,12 +4,12 @@ use super::{Answer, Basis};
 use crate::apply::Installer;
 use crate::apply::project::InstallFrom;
 use crate::config::LibraryPath;
+use crate::event::ResolveEvent;
 use crate::model::version::{Request, Version};
 use crate::plan::Outcome;
 use crate::project::Project;
 use crate::selection::{Reason, ToolkitRequest};
 use crate::util::error::{Result, error};
-use crate::util::ui;
 
 pub struct PinOptions<'a> {
     pub install_from: InstallFrom<'a>,
@@ -50,7 +50,7 @@ impl Answer {
         let can_be_had = |cuda: &&Version| installer.resolver.offer(&Request::Version((*cuda).clone())).is_some();
         let found = [wanted].into_iter().chain(&self.substitutes).find(can_be_had).unwrap_or(wanted);
         if found != wanted {
-            ui::say!("No source that can be reached has CUDA {wanted}, so this takes {found}, the nearest that works");
+            ResolveEvent::NearestRelease { wanted, found }.report();
         }
         found.clone()
     }

@@ -5,9 +5,9 @@ use std::fmt;
 
 use super::dependency::{Dependency, MAX_EXTRAS};
 use super::versions::Versions;
+use crate::model::cuda_number;
 use crate::model::framework::Framework;
 use crate::model::version::Version;
-use crate::python::packages::packed_cuda;
 use crate::util::error::Result;
 
 #[derive(Debug, Clone)]
@@ -40,7 +40,7 @@ impl Requirement {
 
     pub fn of(dependency: &Dependency) -> Option<Self> {
         let Dependency { name, extras, versions, written, .. } = dependency;
-        let cuda = [name, written].into_iter().chain(extras).find_map(|text| named_build(text));
+        let cuda = [name, written].into_iter().chain(extras).find_map(|text| cuda_number::in_name(text));
         let is_for_another_processor =
             ["+cpu", "+rocm", "+xpu", "=cpu_", "_cpu_"].iter().any(|mark| written.contains(mark));
         Some(Self {
@@ -71,16 +71,5 @@ impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.framework.name(), self.versions)?;
         self.origin.iter().try_for_each(|origin| write!(f, " ({origin})"))
-    }
-}
-
-/// The CUDA in `+cu121`, `/whl/cu118`, `cuda12-local`, `cupy-cuda12x` or conda's `cuda12.1_cudnn9`.
-pub fn named_build(text: &str) -> Option<Version> {
-    let after = ["+cu", "/cu", "cuda"].iter().find_map(|mark| {
-        Version::leading(text.split(mark).skip(1).find(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))?)
-    })?;
-    match *after.parts() {
-        [(20..)] => packed_cuda(&after.to_string()),
-        _ => Some(after),
     }
 }

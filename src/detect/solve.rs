@@ -1,11 +1,11 @@
 //! Weighs constraints, the strongest first. Each is taken as far as it agrees with those before it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 use super::builds;
 use super::choice::{self, Choice};
 use super::constraint::{Claim, Constraint, Priority};
+use super::rationale::Rationale;
 use super::requirement::{Published, Requirement};
 use super::versions::Versions;
 use crate::model::compat::Hardware;
@@ -24,7 +24,7 @@ pub struct Solution {
     pub overruled: Vec<Constraint>,
     /// The toolkits that the project's own bounds allow.
     pub bounds: Versions,
-    pub remarks: Vec<String>,
+    pub remarks: Vec<Rationale>,
 }
 
 #[derive(Clone)]
@@ -34,29 +34,29 @@ struct PartialSolution {
     /// The part of `wanted` that comes from ranges, which no other release may stand in for.
     bounds: Versions,
     taken: Vec<Constraint>,
-    remarks: Vec<String>,
+    remarks: Vec<Rationale>,
 }
 
 pub fn solve(constraints: &[Constraint], hardware: &Hardware, look_up: LookUp) -> Result<Solution> {
     let (wanted, bounds) = Default::default();
-    let mut case = PartialSolution { requirements: Vec::new(), wanted, bounds, taken: Vec::new(), remarks: Vec::new() };
+    let mut partial =
+        PartialSolution { requirements: Vec::new(), wanted, bounds, taken: Vec::new(), remarks: Vec::new() };
     let mut choice = choice::for_hardware(hardware)?;
     let (mut left_out, mut unknown) = (Vec::new(), None);
     for constraint in in_order(constraints) {
         if constraint.framework().is_some_and(|requirement| requirement.cpu_only) {
-            case.remarks.extend(
-                (constraint.priority <= Priority::Range)
-                    .then(|| format!("{constraint} is a build without CUDA, so it sets no bound")),
-            );
+            if constraint.priority <= Priority::Range {
+                partial.remarks.push(Rationale::CpuBuild(constraint.clone().into()));
+            }
             continue;
         }
-        let Some(next) = case.with(constraint, &choice, look_up) else {
+        let Some(next) = partial.with(constraint, &choice, look_up) else {
             left_out.push(constraint);
             continue;
         };
         match choice::choose(&next.requirements, &next.wanted, hardware) {
-            Ok(better) => (case, choice) = (next, better),
-            Err(cause) if is_binding(constraint, &case, &cause) => return Err(cause),
+            Ok(better) => (partial, choice) = (next, better),
+            Err(cause) if is_binding(constraint, &partial, &cause) => return Err(cause),
             Err(cause) => {
                 unknown = unknown
                     .or((cause.kind == Kind::Missing && constraint.priority <= Priority::Range).then_some(cause));
@@ -64,28 +64,31 @@ pub fn solve(constraints: &[Constraint], hardware: &Hardware, look_up: LookUp) -
             }
         }
     }
-    if let Some(cause) =
-        unknown.filter(|_| case.taken.first().is_none_or(|constraint| constraint.priority > Priority::Range))
+    if let Some(cause) = unknown
+        && partial.taken.first().is_none_or(|constraint| constraint.priority > Priority::Range)
     {
         return Err(cause);
     }
     left_out.retain(|constraint| constraint.priority != Priority::OnPath && !agrees(constraint, &choice));
     let overruled = left_out.into_iter().cloned().collect();
-    Ok(Solution { choice, taken: case.taken, overruled, bounds: case.bounds, remarks: case.remarks })
+    Ok(Solution { choice, taken: partial.taken, overruled, bounds: partial.bounds, remarks: partial.remarks })
 }
 
-/// Within a rank, what lies nearer to the top of the project comes first. Each claim counts once.
+/// Within a priority, what lies nearer to the top of the project comes first. Each claim counts once.
 fn in_order(constraints: &[Constraint]) -> Vec<&Constraint> {
     let mut sorted: Vec<&Constraint> = constraints.iter().filter(|constraint| constraint.package().is_none()).collect();
     sorted.sort_by_cached_key(|constraint| {
         (tier(constraint), constraint.place.depth(), constraint.priority, among_equals(constraint))
     });
-    let mut seen = BTreeSet::new();
-    sorted.retain(|constraint| {
-        seen.insert((constraint.claim.to_string(), constraint.framework().map(|it| (it.cpu_only, it.extras.clone()))))
-    });
-    sorted.truncate(MAX_CONSTRAINTS);
-    sorted
+    let mut distinct: Vec<&Constraint> = Vec::new();
+    for constraint in sorted {
+        if distinct.len() < MAX_CONSTRAINTS
+            && distinct.iter().all(|earlier| !earlier.claim.says_same_as(&constraint.claim))
+        {
+            distinct.push(constraint);
+        }
+    }
+    distinct
 }
 
 /// The direct before the derived, the exact before the loose, files about GPUs before others, and then the newest.
@@ -125,7 +128,7 @@ fn is_beside(one: &Constraint, other: &Constraint) -> bool {
 }
 
 /// Whether a constraint that cannot be met is an error: the project's first requirement, or another of the same list.
-fn is_binding(constraint: &Constraint, case: &PartialSolution, cause: &Error) -> bool {
+fn is_binding(constraint: &Constraint, partial: &PartialSolution, cause: &Error) -> bool {
     if constraint.place.file.is_empty() && constraint.through.is_none() {
         return true;
     }
@@ -133,7 +136,7 @@ fn is_binding(constraint: &Constraint, case: &PartialSolution, cause: &Error) ->
         return false;
     }
     let is_declared = |constraint: &Constraint| matches!(constraint.priority, Priority::Exact | Priority::Range);
-    match case.taken.first() {
+    match partial.taken.first() {
         None => is_declared(constraint) || constraint.priority <= Priority::Locked,
         Some(first) => {
             let is_another_framework =
@@ -180,8 +183,7 @@ impl PartialSolution {
         match versions.pinned() {
             Some(named) if !is_workable && self.is_open() => {
                 let nearest = named.nearest(so_far.workable.iter().filter(|cuda| self.wanted.contains(cuda)))?;
-                next.remarks
-                    .push(format!("CUDA {named} is not one that works here, and {nearest} is the nearest that does"));
+                next.remarks.push(Rationale::Nearest { named: named.clone(), nearest: nearest.clone() });
                 next.wanted = Versions::exactly(nearest);
             }
             Some(named) => next.wanted = Versions::exactly(&as_series(&named)).and(&self.wanted)?,
@@ -253,7 +255,7 @@ fn as_series(cuda: &Version) -> Version {
     if cuda.parts().len() > 1 { cuda.series() } else { cuda.clone() }
 }
 
-/// Whether the answer is what a clue says, although the constraint had no part in it.
+/// Whether the answer is what a constraint says, although it had no part in it.
 fn agrees(constraint: &Constraint, choice: &Choice) -> bool {
     match &constraint.claim {
         Claim::Cuda(versions) => versions.contains(&choice.cuda),
@@ -263,5 +265,36 @@ fn agrees(constraint: &Constraint, choice: &Choice) -> bool {
                 && requirement.cuda.as_ref().is_none_or(|cuda| choice.cuda.starts_with(&as_series(cuda)))
         }),
         Claim::Package(_) => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::util::error::error;
+    use Priority::*;
+
+    #[test]
+    fn the_strongest_constraints_that_agree_decide() {
+        type Case = (&'static [(&'static str, Priority)], &'static str, usize);
+        let cases: [Case; 7] = [
+            (&[("cuda==11.8", Readme), ("cuda==12.4", Image)], "12.4", 1),
+            (&[("cuda==12.4", Ci), ("torch==2.1.0+cu118", Exact)], "11.8", 1),
+            (&[("cuda>=11", Range), ("cuda<12", Range)], "11.8", 0),
+            (&[("cuda<12", Range), ("cuda==12.4", Readme)], "11.8", 1),
+            (&[("torch==2.4.0+cpu", Exact), ("cuda==12.1", Ci)], "12.1", 0),
+            (&[("cuda==11.8", Matrix), ("cuda==12.4", Matrix)], "12.4", 1),
+            (&[("cuda==12.2", Image), ("cuda==12.2", Readme)], "12.2", 0),
+        ];
+        for (lines, cuda, overruled) in cases {
+            let constraint = |(line, priority): &(&str, Priority)| {
+                let mut constraint = Constraint::new(Claim::parse(line).unwrap(), 1).with_priority(*priority);
+                constraint.place.file = "file".into();
+                constraint
+            };
+            let constraints: Vec<Constraint> = lines.iter().map(constraint).collect();
+            let solution = solve(&constraints, &Hardware::default(), &|_| Err(error!("no index"))).unwrap();
+            assert_eq!((&*solution.choice.cuda.to_string(), solution.overruled.len()), (cuda, overruled), "{lines:?}");
+        }
     }
 }

@@ -57,7 +57,9 @@ impl Survey {
     fn with_constraints(self, context: &Context, mut tree: Tree) -> Self {
         let mut survey = self;
         survey.read_statements(&tree);
-        if let Some(top) = enclosing(context, &tree.top).filter(|_| !survey.constraints.iter().any(is_informative)) {
+        if !survey.constraints.iter().any(is_informative)
+            && let Some(top) = enclosing(context, &tree.top)
+        {
             tree = list(context, top);
             survey.read_statements(&tree);
         }
@@ -77,7 +79,8 @@ impl Survey {
         let mut tree = list(context, cwd);
         let is_project =
             |tree: &Tree| tree.files.iter().any(|path| usage::is_built(path) || project_files::is_statement(path));
-        if let Some(top) = enclosing(context, cwd).filter(|_| !is_project(&tree) || cwd.join("CMakeCache.txt").exists())
+        if (!is_project(&tree) || cwd.join("CMakeCache.txt").exists())
+            && let Some(top) = enclosing(context, cwd)
         {
             tree = list(context, top);
         }

@@ -11,6 +11,7 @@ use crate::model::framework::Framework;
 use crate::model::library::Library;
 use crate::model::platform::Platform;
 use crate::model::providers;
+use crate::python::tokens;
 use crate::util::{files, parallel, text};
 
 /// Includes and imports stand near the top.
@@ -259,11 +260,7 @@ pub fn imported_framework(tree: &Tree) -> Option<(Framework, FileLine)> {
 
 /// The frameworks that Python code imports, each with its line.
 pub fn imports(code: &str) -> impl Iterator<Item = (Framework, usize)> {
-    code.lines().enumerate().filter_map(|(index, line)| {
-        let line = line.trim_start();
-        let module = line.strip_prefix("import ").or(line.strip_prefix("from "))?;
-        Some((Framework::of(module.trim_start().split([' ', '.', ',', ';']).next()?)?, index + 1))
-    })
+    tokens::imports(code).filter_map(|(module, line)| Some((Framework::of(module)?, line)))
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use crate::model::version::Version;
 /// Further clauses are ignored, so that no file costs more than its length.
 const MAX_CLAUSES: usize = 32;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Versions(Vec<VersionSpecifier>);
 
 impl Versions {

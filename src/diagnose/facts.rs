@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use super::build_tools::{self, Pick, Tool};
-use super::host::HostCompiler;
+use super::host::ActiveCompiler;
 use super::inventory::Contents;
 use super::stock::Stock;
 use crate::config::{ForwardCompat, keys};
@@ -19,7 +19,7 @@ use crate::model::compat::{self, DriverLevel};
 use crate::model::library::is_cuda_soname;
 use crate::model::version::Version;
 use crate::python::PythonEnv;
-use crate::python::packages::{self, Package};
+use crate::python::packages::{self, Distribution};
 use crate::python::wheels;
 use crate::selection::Context;
 use crate::selection::{Selection, Toolkit};
@@ -34,7 +34,7 @@ pub struct Facts<'a> {
     pub system_root: PathBuf,
     pub selection: Result<Selection>,
     pub python: Option<PythonEnv>,
-    pub packages: Vec<Package>,
+    pub packages: Vec<Distribution>,
     pub inventory: Vec<Contents>,
     /// The folders of the Python environment that hold NVIDIA's libraries.
     pub python_libraries: Vec<PathBuf>,
@@ -42,7 +42,7 @@ pub struct Facts<'a> {
     pub library_path: Option<Verdict>,
     pub loader: Loader,
     pub picks: Vec<Pick>,
-    pub compiler: Option<HostCompiler>,
+    pub compiler: Option<ActiveCompiler>,
     pub driver: Driver,
     pub(super) stock: OnceCell<Stock>,
 }
@@ -82,7 +82,7 @@ impl<'a> Facts<'a> {
             inventory: packages.iter().map(|package| Contents::of(package, &loader)).collect(),
             stock: OnceCell::new(),
             library_path: inputs.map(|inputs| inputs.library_path.verdict),
-            compiler: HostCompiler::find(vars, chosen),
+            compiler: ActiveCompiler::find(vars, chosen),
             packages,
             python_libraries: python.as_ref().map(library_folders).unwrap_or_default(),
             loader,
@@ -118,14 +118,20 @@ impl<'a> Facts<'a> {
             _ => Some(package.folder()) == on_path,
         };
         let is_off = matches!(self.context.settings.value(&keys::FORWARD_COMPAT), Ok(Some(ForwardCompat::Never)));
-        let lifted =
-            Compat::all(self.context).into_iter().find(serves).filter(|_| !is_off).map(|package| package.support.cuda);
+        let lifted = if is_off {
+            None
+        } else {
+            Compat::all(self.context).into_iter().find(serves).map(|package| package.support.cuda)
+        };
         DriverLevel { reported_cuda: lifted.or(self.driver.level.reported_cuda.clone()), ..self.driver.level.clone() }
     }
 
     /// The forward-compatibility `libcuda` that programs get here.
     pub fn compat_in_front(&self) -> Option<PathBuf> {
-        let found = self.loader.find("libcuda.so.1", &[]).filter(|_| self.driver.host != Host::Described)?;
+        if self.driver.host == Host::Described {
+            return None;
+        }
+        let found = self.loader.find("libcuda.so.1", &[])?;
         Compat::all(self.context).iter().any(|package| found.path.starts_with(package.folder())).then_some(found.path)
     }
 
@@ -148,16 +154,16 @@ impl<'a> Facts<'a> {
         self.context.own_folders().iter().any(|folder| file.starts_with(folder))
     }
 
-    pub fn triton(&self) -> Option<&Package> {
+    pub fn triton(&self) -> Option<&Distribution> {
         self.package("triton").or(self.package("pytorch-triton"))
     }
 
-    pub fn package(&self, name: &str) -> Option<&Package> {
+    pub fn package(&self, name: &str) -> Option<&Distribution> {
         self.packages.iter().find(|package| package.name == name)
     }
 
     /// The installed frameworks that use CUDA, each with the CUDA that it was built with.
-    pub fn frameworks(&self) -> Vec<(&Package, Version)> {
+    pub fn frameworks(&self) -> Vec<(&Distribution, Version)> {
         self.packages.iter().filter_map(|package| Some((package, package.built_with()?))).collect()
     }
 
@@ -170,7 +176,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The package whose record lists a file.
-    pub fn owner(&self, file: &Path) -> Option<&Package> {
+    pub fn owner(&self, file: &Path) -> Option<&Distribution> {
         let is_it = |library: &Path| library.file_name() == file.file_name() && files::same_file(library, file);
         let mut nvidias = self.inventory.iter().filter(|contents| contents.is_nvidias());
         Some(&nvidias.find(|contents| contents.library_files().any(is_it))?.package)

@@ -10,7 +10,7 @@ use crate::model::version::Version;
 use crate::util::process;
 use crate::util::vars::Vars;
 
-pub struct HostCompiler {
+pub struct ActiveCompiler {
     pub path: PathBuf,
     /// `None` for clang, and for a compiler that does not answer.
     pub gcc: Option<Version>,
@@ -19,7 +19,7 @@ pub struct HostCompiler {
     pub named_by: Option<&'static str>,
 }
 
-impl HostCompiler {
+impl ActiveCompiler {
     /// `chosen` is cudaup's choice for the toolkit in use.
     pub fn find(vars: &Vars, chosen: Option<Compiler>) -> Option<Self> {
         let in_flags = |name: &'static str| {

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use crate::host::fatbin;
 use crate::host::loader::Loader;
+use crate::model::cuda_number;
 use crate::model::library::{cuda_of_soname, is_cuda_soname};
 use crate::model::version::Version;
-use crate::python::packages::{Package, packed_cuda};
+use crate::python::packages::Distribution;
 use crate::util::files;
 
 pub struct Contents {
-    pub package: Package,
+    pub package: Distribution,
     /// `None` if it has no file list.
     pub libraries: Option<Vec<PathBuf>>,
     /// Its libraries that link CUDA's or PyTorch's.
@@ -34,7 +35,7 @@ pub fn is_torch(soname: &str) -> bool {
 }
 
 impl Contents {
-    pub fn of(package: &Package, loader: &Loader) -> Self {
+    pub fn of(package: &Distribution, loader: &Loader) -> Self {
         let libraries = package.libraries();
         let (mut modules, mut links_torch, mut signs) = (Vec::new(), false, Vec::new());
         for library in libraries.iter().flatten() {
@@ -53,7 +54,7 @@ impl Contents {
         let mut contents =
             Self { package: package.clone(), libraries, modules, has_variants, links_torch, built_for: None };
         if !contents.is_nvidias() {
-            contents.built_for = contents.declared().or(signs.into_iter().next().filter(|_| !has_variants));
+            contents.built_for = contents.declared().or(if has_variants { None } else { signs.into_iter().next() });
         }
         contents
     }
@@ -65,12 +66,8 @@ impl Contents {
 
     fn declared(&self) -> Option<BuiltFor> {
         let package = &self.package;
-        let in_version = || {
-            let digits = package.version.split_once('+')?.1.split_once("cu")?.1;
-            let digits = digits.split(|c: char| !c.is_ascii_digit()).next()?;
-            if digits.len() == 3 { packed_cuda(digits) } else { major_in(digits) }
-        };
-        let in_name = |name: &str| major_in(name.rsplit_once("-cu")?.1);
+        let in_version = || cuda_number::in_name(package.version.split_once('+')?.1);
+        let in_name = |name: &str| cuda_number::in_name(name.rsplit_once('-')?.1);
         let in_metadata = || {
             let wheels = package.requirements().into_iter().filter(|name| name.starts_with("nvidia-cuda-runtime"));
             wheels.filter_map(|name| in_name(&name)).next()
@@ -96,8 +93,4 @@ impl Contents {
             || self.modules.iter().any(links_cuda)
             || self.library_files().any(|library| is_cuda_soname(files::name(library)) || fatbin::is_present(library))
     }
-}
-
-fn major_in(digits: &str) -> Option<Version> {
-    Version::parse(digits).filter(|version| (9..20).contains(&version.major()))
 }

@@ -17,7 +17,7 @@ use crate::model::component::Profile;
 use crate::model::framework::Framework;
 use crate::model::version::Version;
 use crate::project::Project;
-use crate::python::packages::Package;
+use crate::python::packages::Distribution;
 use crate::selection::{self, Toolkit};
 use crate::util::files;
 use crate::util::vars::join_list;
@@ -121,7 +121,7 @@ impl Facts<'_> {
     }
 
     /// Installs a build of a package that this machine runs: of the same release, else of any.
-    pub fn fitting_build(&self, package: &Package) -> Fix {
+    pub fn fitting_build(&self, package: &Distribution) -> Fix {
         let release = package.version.split('+').next().unwrap_or_default();
         let reinstall = |arguments| PackageInstall {
             arguments,
@@ -152,7 +152,7 @@ impl Facts<'_> {
     }
 
     /// `condition` starts the remark.
-    pub fn build_from_source(&self, package: &Package, condition: &str) -> Fix {
+    pub fn build_from_source(&self, package: &Distribution, condition: &str) -> Fix {
         let cuda = self.torch_cuda().or_else(|| self.best_toolkit(|_| true));
         let wheel = cuda.map_or("another wheel".into(), |cuda| format!("its wheel for CUDA {cuda}"));
         Fix::from(PackageInstall { from_source: true, ..rebuild(package) })
@@ -192,7 +192,7 @@ fn set_list(variable: &'static str, entries: impl Iterator<Item = PathBuf>) -> F
 }
 
 /// Installs a package again, compiled against the torch that is there if it has to be compiled.
-pub fn rebuild(package: &Package) -> PackageInstall {
+pub fn rebuild(package: &Distribution) -> PackageInstall {
     let install = PackageInstall::replacing(&package.name, &package.name);
     PackageInstall { reinstall: true, no_deps: true, no_cache: true, no_isolation: true, ..install }
 }

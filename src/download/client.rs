@@ -161,7 +161,7 @@ impl Client {
         let mut current = url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let response = self.send_to(&current, extra.clone())?;
-            let target = header(&response, &LOCATION).filter(|_| response.status().is_redirection());
+            let target = if response.status().is_redirection() { header(&response, &LOCATION) } else { None };
             match target.and_then(|target| Location::Url(current.clone()).link(target)) {
                 Some(Location::Url(next)) => current = next,
                 _ => return Ok((check_status(url, response, is_ranged)?, current)),

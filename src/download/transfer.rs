@@ -24,12 +24,12 @@ const MAX_DOWNLOAD: u64 = 20_000_000_000;
 pub struct Transfer<'a> {
     fetch: &'a Fetch<'a>,
     url: &'a Address,
-    state: Mutex<State>,
+    state: Mutex<TransferState>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct TransferState {
     /// Bytes on disk, by piece.
     held: BTreeMap<u64, u64>,
     /// As the server gives it.
@@ -51,7 +51,7 @@ enum Ranges {
     Refused,
 }
 
-impl State {
+impl TransferState {
     fn held(&self, piece: u64) -> u64 {
         self.held.get(&piece).copied().unwrap_or(0)
     }
@@ -81,7 +81,7 @@ impl<'a> Transfer<'a> {
             fetch.progress.resumed(resumed);
             fetch.progress.say(&format!("resuming {} ({} are here)", fetch.location.name(), ui::size(resumed)));
         }
-        let mut state = State { held, pieced_together: resumed > 0, ..State::default() };
+        let mut state = TransferState { held, pieced_together: resumed > 0, ..TransferState::default() };
         state.total = fetch.expected.size.filter(|&size| state.gap_from(0) >= size);
         Ok(Self { fetch, url, state: Mutex::new(state), changed: Condvar::new() })
     }
@@ -107,7 +107,7 @@ impl<'a> Transfer<'a> {
         })
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, TransferState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

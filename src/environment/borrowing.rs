@@ -11,14 +11,14 @@ use crate::python::lending::{self, Lender};
 use crate::python::{PythonEnv, wheels};
 use crate::selection::{Toolkit, ToolkitRequest};
 use crate::store::Store;
-use crate::store::borrowed::{Borrower, Record};
+use crate::store::borrowed::{BorrowRecord, Borrower};
 use crate::util::files;
 
 #[derive(Debug, Clone)]
 pub struct Borrowing {
     pub lenders: Vec<Lender>,
     /// The record that a folder of links for them would have.
-    pub record: Record,
+    pub record: BorrowRecord,
     pub links: Links,
 }
 
@@ -45,18 +45,18 @@ impl Borrowing {
         };
         let sites =
             python.sites.iter().filter(|site| wheels::has_nvidias(site)).map(|site| files::real(site)).collect();
-        let record = Record { borrower, request: asked.request.clone(), sites, wheels: BTreeMap::new() };
+        let record = BorrowRecord { borrower, request: asked.request.clone(), sites, wheels: BTreeMap::new() };
         Self::afresh(store, record, asked, toolkit)
     }
 
     /// Looks at the record's environment again.
-    pub fn afresh(store: &Store, mut record: Record, asked: &ToolkitRequest, toolkit: &Toolkit) -> Self {
+    pub fn afresh(store: &Store, mut record: BorrowRecord, asked: &ToolkitRequest, toolkit: &Toolkit) -> Self {
         let is_projects_own = |part: &str| asked.libraries().iter().any(|request| request.library.name() == part);
         let mut lenders = lending::lenders(&record.sites, toolkit.version.major());
         lenders.retain(|lender| !is_projects_own(&lender.part) && lacks(toolkit, &lender.part));
         record.wheels = lenders.iter().map(|lender| (lender.part.clone(), lender.package.info.clone())).collect();
         let folder = store.borrowed_by(&record.borrower);
-        let links = match Record::read(&folder) {
+        let links = match BorrowRecord::read(&folder) {
             Some(written) if written.wheels.iter().all(|(part, info)| record.wheels.get(part) == Some(info)) => {
                 Links::Sound { folder, parts: written.wheels.into_keys().collect() }
             }

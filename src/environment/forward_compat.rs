@@ -23,7 +23,7 @@ pub struct Compat {
 }
 
 #[derive(Debug, Clone)]
-pub enum Decision {
+pub enum CompatDecision {
     Used {
         package: Box<Compat>,
         over: Option<Version>,
@@ -72,16 +72,16 @@ pub fn record_of(context: &Context, node: Node) -> Option<CompatRecord> {
     Some(record)
 }
 
-pub fn decide(context: &Context, toolkit: &Version, python: &PythonInUse) -> Result<Decision> {
+pub fn decide(context: &Context, toolkit: &Version, python: &PythonInUse) -> Result<CompatDecision> {
     let setting = context.settings.value(&keys::FORWARD_COMPAT)?.unwrap_or_default();
     if setting == ForwardCompat::Never {
-        return Ok(Decision::TurnedOff);
+        return Ok(CompatDecision::TurnedOff);
     }
     let packages = Compat::all(context);
-    let Some(newest) = packages.first() else { return Ok(Decision::NoneInstalled) };
+    let Some(newest) = packages.first() else { return Ok(CompatDecision::NoneInstalled) };
     let driver = Driver::from_files(&context.vars);
     let used =
-        |package: &Compat| Decision::Used { package: package.clone().into(), over: driver.level.version.clone() };
+        |package: &Compat| CompatDecision::Used { package: package.clone().into(), over: driver.level.version.clone() };
     let needed = needed(toolkit, python);
     if setting == ForwardCompat::Always {
         let fits =
@@ -89,21 +89,23 @@ pub fn decide(context: &Context, toolkit: &Version, python: &PythonInUse) -> Res
         return Ok(used(packages.iter().find(fits).unwrap_or(newest)));
     }
     if matches!(driver.host, Host::Wsl2 | Host::Jetson) {
-        return Ok(Decision::OtherDriver);
+        return Ok(CompatDecision::OtherDriver);
     }
-    let Some(node) = driver.node() else { return Ok(Decision::NoGpu) };
+    let Some(node) = driver.node() else { return Ok(CompatDecision::NoGpu) };
     if driver.level.fit(&needed) != Fit::TooOld {
-        return Ok(Decision::NotNeeded);
+        return Ok(CompatDecision::NotNeeded);
     }
     let record = record_of(context, node);
     // Some containers hide the GPUs' names. An install, which may start the driver, has then seen them.
     if node.gpus.is_empty() && record.as_ref().is_none_or(|record| record.chosen.is_none()) {
-        return Ok(Decision::NoGpu);
+        return Ok(CompatDecision::NoGpu);
     }
     let refusal = |package: &Compat| package.refusal(node, &needed, record.as_ref());
     Ok(match packages.iter().find(|package| refusal(package).is_none()) {
         Some(package) => used(package),
-        None => packages.iter().filter_map(refusal).min().map_or(Decision::NoneInstalled, Decision::Refused),
+        None => {
+            packages.iter().filter_map(refusal).min().map_or(CompatDecision::NoneInstalled, CompatDecision::Refused)
+        }
     })
 }
 
@@ -137,7 +139,7 @@ pub fn own_level(driver: &Driver) -> DriverLevel {
         .map_or(driver.level.clone(), |node| DriverLevel { version: Some(node.driver.clone()), reported_cuda: None })
 }
 
-impl Decision {
+impl CompatDecision {
     pub fn folder(&self) -> Option<PathBuf> {
         match self {
             Self::Used { package, .. } => Some(package.folder()),
@@ -146,7 +148,7 @@ impl Decision {
     }
 }
 
-impl fmt::Display for Decision {
+impl fmt::Display for CompatDecision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Used { package, over } => {

@@ -50,7 +50,9 @@ impl OutsideChoice {
     }
 
     pub fn read(path: &Path) -> Option<Self> {
-        receipt::parse(path, &std::fs::read(path).ok()?).ok()
+        let mut record: Self = receipt::parse(path, &std::fs::read(path).ok()?).ok()?;
+        record.choice.migrate();
+        Some(record)
     }
 }
 
@@ -76,7 +78,7 @@ pub fn current(context: &Context, vars: &Vars, toolkit: &Toolkit, wish: &HostCom
         HostCompiler::Gcc(major) => {
             let own = OutsideChoice::read(&OutsideChoice::path(&context.store, toolkit, Some(*major)))
                 .map(|record| record.choice);
-            let recorded = own.iter().chain(inside).filter(|choice| choice.gcc_major() == Some(*major));
+            let recorded = own.iter().chain(inside).filter(|choice| choice.gcc == Some(*major));
             let recorded = recorded.map(|choice| toolkit.root.join(&choice.path)).find(|cxx| files::is_executable(cxx));
             let cxx =
                 recorded.or_else(|| Some(present(context, vars).into_iter().find(|(found, _)| found == major)?.1))?;
@@ -93,15 +95,12 @@ pub fn current(context: &Context, vars: &Vars, toolkit: &Toolkit, wish: &HostCom
             let same = files::same_file(&cxx, &choice.path);
             if same || major_in_name(&cxx).is_none_or(|major| limit().is_none_or(|limit| major <= limit)) {
                 let description = if same { description } else { "g++".into() };
-                let gcc = if same { choice.gcc_major() } else { major_in_name(&cxx) };
+                let gcc = if same { choice.gcc } else { major_in_name(&cxx) };
                 return Some(Compiler { cxx, description, gcc, reason, needs_flag: false });
             }
         }
     } else if files::is_executable(&toolkit.root.join(&choice.path)) {
-        return Some(Compiler {
-            gcc: choice.gcc_major(),
-            ..compiler(toolkit.root.join(&choice.path), description, reason)
-        });
+        return Some(Compiler { gcc: choice.gcc, ..compiler(toolkit.root.join(&choice.path), description, reason) });
     }
     let (major, cxx) =
         present(context, vars).into_iter().find(|(major, _)| limit().is_some_and(|limit| *major <= limit))?;

@@ -33,7 +33,7 @@ pub enum Verdict {
     /// The wheel of a runtime that is older than the toolkit's, which would have to come first.
     SparesNative(PathBuf),
     /// The library that would be displaced.
-    SparesIdle(PathBuf),
+    SparesInactive(PathBuf),
     SparesConda {
         folder: PathBuf,
         library: PathBuf,
@@ -94,7 +94,7 @@ fn reason_to_stay_off(
         return Some(Verdict::MereDefault);
     }
     if let Some(library) = ours.iter().chain(wheels).find_map(|folder| copy_in_inactive_venv(folder, python)) {
-        return Some(Verdict::SparesIdle(library));
+        return Some(Verdict::SparesInactive(library));
     }
     if conditions.projects_setting == LibraryPath::Always {
         return None;
@@ -112,7 +112,7 @@ fn reason_to_stay_off(
 fn beside_conda(ours: &[PathBuf], wheels: &[PathBuf], conda_lib: Option<&Path>) -> (Vec<PathBuf>, Verdict) {
     let (mut harmless, mut verdict) = (Vec::new(), Verdict::OnPath);
     for folder in ours {
-        match conda_lib.and_then(|conda_lib| twin_in(folder, conda_lib)) {
+        match conda_lib.and_then(|conda_lib| copy_in(folder, conda_lib)) {
             Some(library) => verdict = Verdict::SparesConda { folder: folder.clone(), library },
             None => harmless.push(folder.clone()),
         }
@@ -133,8 +133,8 @@ fn sonames(folder: &Path) -> impl Iterator<Item = String> + use<> {
 }
 
 /// A library in `other` that one in `folder` would displace.
-fn twin_in(folder: &Path, other: &Path) -> Option<PathBuf> {
-    sonames(folder).map(|name| other.join(name)).find(|twin| twin.exists())
+fn copy_in(folder: &Path, other: &Path) -> Option<PathBuf> {
+    sonames(folder).map(|name| other.join(name)).find(|copy| copy.exists())
 }
 
 fn copy_in_inactive_venv(folder: &Path, python: &PythonInUse) -> Option<PathBuf> {
@@ -147,7 +147,7 @@ impl Decision {
     pub fn python_copy_of(&self, installed: &Installed) -> Option<PathBuf> {
         let lib = installed.root.join("lib");
         let mut trusted_folders = conda_lib(&self.python).into_iter().chain(self.wheels.iter().cloned());
-        copy_in_inactive_venv(&lib, &self.python).or_else(|| trusted_folders.find_map(|folder| twin_in(&lib, &folder)))
+        copy_in_inactive_venv(&lib, &self.python).or_else(|| trusted_folders.find_map(|folder| copy_in(&lib, &folder)))
     }
 
     /// Whether JAX should take libdevice and ptxas from the toolkit. It prefers `CUDA_ROOT` to a wheel that has them.
@@ -178,7 +178,7 @@ impl Decision {
             Verdict::SparesNative(wheel) => {
                 format!("left alone, because your own programs would get the older runtime of {}", wheel.display())
             }
-            Verdict::SparesIdle(library) => {
+            Verdict::SparesInactive(library) => {
                 format!("left alone, because the toolkit would displace {}", library.display())
             }
             Verdict::SparesConda { folder, library } => {
@@ -194,7 +194,7 @@ impl Decision {
             Verdict::SparesUnseen(_) | Verdict::SparesNative(_) => {
                 Some("if its programs need the toolkit, put `library-path = \"always\"` into cudaup.toml")
             }
-            Verdict::SparesIdle(_) => {
+            Verdict::SparesInactive(_) => {
                 Some("to get both, the wheels first, activate that environment or use `cudaup exec`")
             }
             Verdict::Always
@@ -215,6 +215,38 @@ impl Decision {
             format!("the toolkit's; {python} has no NVIDIA libraries")
         } else {
             format!("the NVIDIA libraries of {python} come first, then the toolkit's")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_toolkit_stays_off_the_path_where_it_could_displace_something() {
+        let (sign, none) = (|| PathBuf::from("sign"), Conditions::default);
+        let cases = [
+            (none(), false, Verdict::OnPath),
+            (none(), true, Verdict::SparesUnseen(sign())),
+            (Conditions { projects_setting: LibraryPath::Always, ..none() }, true, Verdict::OnPath),
+            (
+                Conditions { projects_setting: LibraryPath::Never, is_native_command: true, ..none() },
+                false,
+                Verdict::Never,
+            ),
+            (Conditions { is_native_command: true, ..none() }, true, Verdict::OnPath),
+            (Conditions { is_mere_default: true, ..none() }, false, Verdict::MereDefault),
+            (Conditions { is_mere_default: true, python_needs_toolkit: true, ..none() }, false, Verdict::OnPath),
+            (Conditions { other_runtime: Some(sign()), ..none() }, false, Verdict::SparesUnseen(sign())),
+            (Conditions { older_runtime: Some(sign()), ..none() }, false, Verdict::SparesNative(sign())),
+            (Conditions { older_runtime: Some(sign()), python_needs_toolkit: true, ..none() }, false, Verdict::OnPath),
+        ];
+        for (conditions, has_unseen, verdict) in cases {
+            let python = PythonInUse { unseen: has_unseen.then(sign), ..PythonInUse::default() };
+            let decision = decide(&conditions, &["lib64".into()], python);
+            assert_eq!(decision.folders.is_empty(), verdict != Verdict::OnPath, "{conditions:?}");
+            assert_eq!(decision.verdict, verdict, "{conditions:?}");
         }
     }
 }

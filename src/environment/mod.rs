@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::keys;
 use crate::config::{self, HostCompiler};
+use crate::event::ExportEvent;
 use crate::host::bundled;
 use crate::model::library::Library;
 use crate::model::version::Request;
@@ -29,7 +30,6 @@ use crate::selection::Context;
 use crate::selection::{ExternalToolkit, ROOT_VARIABLES, Reason, Selection, Sign, Toolkit, ToolkitRequest};
 use crate::store::{Installed, Store};
 use crate::util::error::{Error, Result, error};
-use crate::util::ui;
 use crate::util::vars::Vars;
 use borrowing::Borrowing;
 pub use change::Change;
@@ -45,7 +45,7 @@ pub struct Inputs<'a> {
     pub toolkit: &'a Toolkit,
     pub libraries: Vec<(Library, &'a Installed)>,
     pub library_path: Decision,
-    pub forward_compat: forward_compat::Decision,
+    pub forward_compat: forward_compat::CompatDecision,
     pub borrowing: Option<Borrowing>,
     pub compiler: Option<Compiler>,
     /// The user's own flags for nvcc.
@@ -191,13 +191,11 @@ impl<'a> Environment<'a> {
         let has_jax = python.trusted.iter().flat_map(|python| &python.sites).any(|site| site.join("jax").exists());
         let mut forward_compat = forward_compat::decide(self.context, &toolkit.version, &python)?;
         if options.is_fixed_text && forward_compat.folder().is_some() {
-            ui::say!(
-                "This leaves out the forward-compatibility package, which suits only some machines; `cudaup exec` adds it"
-            );
-            forward_compat = forward_compat::Decision::TurnedOff;
+            ExportEvent::ForwardCompatLeftOut.report();
+            forward_compat = forward_compat::CompatDecision::TurnedOff;
         }
         if options.purpose == Purpose::Shell && forward_compat.folder().is_some() && self.can_send_jobs() {
-            forward_compat = forward_compat::Decision::LeftToCommands;
+            forward_compat = forward_compat::CompatDecision::LeftToCommands;
         }
         let library_path = self.library_path(selection, &lib_folders, python, options)?;
         Ok(Some(Inputs {
@@ -229,7 +227,7 @@ impl<'a> Environment<'a> {
         }
         let Selection { asked, toolkit, .. } = selection;
         let command = if options.purpose == Purpose::Command { options.command } else { &[] };
-        let cwd = self.context.cwd().ok().filter(|_| options.purpose != Purpose::Export);
+        let cwd = if options.purpose == Purpose::Export { None } else { self.context.cwd().ok() };
         let conditions = library_path::Conditions {
             projects_setting: asked.project.as_ref().and_then(|it| it.manifest.library_path).unwrap_or_default(),
             is_mere_default: asked.reason.is_default() && command.is_empty(),

@@ -1,10 +1,10 @@
 //! A `.clangd`, with which an editor understands `.cu` files and the commands that nvcc compiles them with.
 
 use super::yaml_string;
+use crate::event::ExportEvent;
 use crate::host::layout;
 use crate::selection::Selection;
 use crate::util::error::{Result, error};
-use crate::util::ui;
 
 /// nvcc's options that clang rejects.
 const NVCC_ONLY: &str = "-forward-unknown-to-host-* --forward-unknown-to-host-* -gencode* --generate-code* -arch* \
@@ -20,9 +20,7 @@ pub fn configuration(selection: &Selection) -> Result<String> {
         error!("{} is not UTF-8, which clangd needs", toolkit.root.display()).hint("use a store with a plainer name")
     })?;
     if layout::header(&toolkit.root, "curand_mtgp32_kernel.h").is_none() {
-        ui::warning!(
-            "clang's CUDA headers include one of cuRAND's, which the toolkit lacks; run `cudaup component add curand`"
-        );
+        ExportEvent::ClangNeedsCurand.report();
     }
     let mut includes = vec![format!("-I{root}/include")];
     includes.extend(toolkit.root.join("include/cccl").exists().then(|| format!("-I{root}/include/cccl")));

@@ -2,10 +2,10 @@
 
 use super::{Portable, yaml_string};
 use crate::environment::Change;
+use crate::event::ExportEvent;
 use crate::model::component::Profile;
 use crate::util::error::{Result, error};
 use crate::util::text::shell_word;
-use crate::util::ui;
 
 pub fn environment(needs: &Portable, name: &str) -> Result<String> {
     let cuda = &needs.cuda;
@@ -25,7 +25,7 @@ pub fn environment(needs: &Portable, name: &str) -> Result<String> {
     {
         match package_of(component) {
             Some(package) => packages.push(package),
-            None => ui::warning!("conda-forge has no package for the component {component}, so it is left out"),
+            None => ExportEvent::NoCondaComponent { component }.report(),
         }
     }
     // Its own metadata would admit any nvJitLink of the major.
@@ -36,7 +36,7 @@ pub fn environment(needs: &Portable, name: &str) -> Result<String> {
         let version = request.version.as_ref().map(|version| format!("={version}")).unwrap_or_default();
         match request.library.conda_packages().next() {
             Some(package) => packages.push(format!("{package}{version}")),
-            None => ui::warning!("conda-forge has no package for {}, so it is left out", request.library),
+            None => ExportEvent::NoCondaLibrary { library: request.library }.report(),
         }
     }
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "-");

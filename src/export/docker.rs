@@ -1,10 +1,11 @@
 //! A Dockerfile, and a compose file. NVIDIA's images serve where one fits, and cudaup on Ubuntu elsewhere.
 
 use super::{Portable, yaml_string};
+use crate::event::ExportEvent;
 use crate::host::release;
 use crate::model::library::CUDNN;
 use crate::model::version::Version;
-use crate::util::{table, text, ui};
+use crate::util::{table, text};
 
 /// NVIDIA's `devel` and `runtime` images of one release.
 struct Images {
@@ -69,7 +70,7 @@ pub fn dockerfile(needs: &Portable) -> String {
             images.name("runtime")
         ),
         Err(reason) => {
-            ui::say!("{reason}, so the image installs it with cudaup");
+            ExportEvent::NoImage { reason: &reason }.report();
             format!(
                 "{}\n{BUILD}\nFROM {PLAIN_BASE} AS runtime\nCOPY --from=devel /opt/cuda-runtime /opt/cuda-runtime\n\
                  ENV LD_LIBRARY_PATH=/opt/cuda-runtime NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility\n{RUN}",
@@ -118,7 +119,7 @@ pub fn compose(versions: &[Portable]) -> String {
         let image = match Images::find(needs) {
             Ok(images) => format!("image: {}", images.name("devel")),
             Err(reason) => {
-                ui::say!("{reason}, so its service installs it with cudaup");
+                ExportEvent::NoImageForService { reason: &reason }.report();
                 // Compose expands `$` even here.
                 let lines: String = devel_with_cudaup(needs)
                     .replace('$', "$$")

@@ -5,10 +5,11 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::environment::{Environment, Purpose};
+use crate::event::ExportEvent;
 use crate::selection::{Reason, Selection};
 use crate::store::receipt::to_json;
 use crate::util::error::{Result, error};
-use crate::util::{files, ui};
+use crate::util::files;
 
 pub fn kernel_spec(environment: &Environment, selection: &Selection) -> Result<String> {
     let (context, asked, toolkit) = (environment.context, &selection.asked, selection.require_toolkit()?);
@@ -21,7 +22,7 @@ pub fn kernel_spec(environment: &Environment, selection: &Selection) -> Result<S
         error!("there is no Python environment here").hint("activate the one that the kernel should use")
     })?;
     if !python.sites.iter().any(|site| site.join("ipykernel").exists()) {
-        ui::warning!("{} has no ipykernel; run `pip install ipykernel` in it", python.prefix.display());
+        ExportEvent::NoIpykernel { python: &python.prefix }.report();
     }
     let mut argv = vec![text(&context.store.executable(&context.vars)?)?, "exec".into()];
     if let Some(project) = &asked.project {

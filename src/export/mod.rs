@@ -10,6 +10,7 @@ use std::path::Path;
 
 use crate::detect::parts;
 use crate::environment::{Change, Environment, Options, Purpose};
+use crate::event::ExportEvent;
 use crate::model::compat;
 use crate::model::component::Parts;
 use crate::model::library::LibraryRequest;
@@ -20,7 +21,6 @@ use crate::selection::Context;
 use crate::selection::{self, ToolkitRequest};
 use crate::selection::{Reason, Selection, VERSION_VARIABLE};
 use crate::util::error::{Result, error};
-use crate::util::ui;
 
 /// What a project asks for, in terms that mean the same on another machine.
 pub struct Portable {
@@ -78,8 +78,7 @@ impl Portable {
 fn warn_if_unknown(cuda: &Version) {
     let known = compat::all_series();
     if !known.iter().any(|series| cuda.starts_with(series) || series.starts_with(cuda)) {
-        let nearest = cuda.nearest(&known).map(|nearest| format!("; the nearest is {nearest}")).unwrap_or_default();
-        ui::warning!("cudaup knows no CUDA {cuda}, so the export may name what does not exist{nearest}");
+        ExportEvent::UnknownRelease { cuda, nearest: cuda.nearest(&known) }.report();
     }
 }
 

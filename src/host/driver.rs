@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::loader::Loader;
 use super::probe;
+use crate::event::InstallEvent;
 use crate::model::compat::{Capability, DriverLevel, Hardware};
 use crate::model::forward::Node;
 use crate::model::gpu::Gpu;
@@ -13,7 +14,6 @@ use crate::model::platform::Platform;
 use crate::model::version::Version;
 use crate::util::files;
 use crate::util::process::{self, Finished};
-use crate::util::ui;
 use crate::util::vars::{Vars, join_list};
 
 /// For a machine without an NVIDIA device. A longer wait gets a line that says why.
@@ -181,8 +181,10 @@ impl Driver {
 
     /// `None` where the driver is not NVIDIA's Linux driver, or its version is unknown.
     pub fn node(&self) -> Option<Node<'_>> {
-        let driver = self.level.version.as_ref().filter(|_| !matches!(self.host, Host::Wsl2 | Host::Jetson))?;
-        Some(Node { driver, gpus: &self.gpus })
+        if matches!(self.host, Host::Wsl2 | Host::Jetson) {
+            return None;
+        }
+        Some(Node { driver: self.level.version.as_ref()?, gpus: &self.gpus })
     }
 
     pub fn take_library_answer(&mut self, output: &str) {
@@ -258,7 +260,7 @@ fn with_notice_of_waiting<T>(patience: Duration, work: impl FnOnce() -> T) -> T 
         scope.spawn(move || {
             if patience > PATIENCE && is_done.recv_timeout(PATIENCE) == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
             {
-                ui::say_once("Waiting for the driver, which takes seconds to start without persistence mode");
+                InstallEvent::WaitingForDriver.report();
             }
         });
         let result = work();

@@ -7,7 +7,7 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{Endianness, ReadCache, ReadRef, StringTable};
 
-type Header = FileHeader64<Endianness>;
+type ElfHeader = FileHeader64<Endianness>;
 
 /// Real files have some dozens.
 const MAX_DYNAMIC_ENTRIES: usize = 1_000;
@@ -61,7 +61,7 @@ impl Elf {
 
     /// From the program headers, as the loader does: section headers may be stripped or stale.
     fn parse(data: &ReadCache<std::fs::File>) -> Option<Self> {
-        let header = Header::parse(data).ok()?;
+        let header = ElfHeader::parse(data).ok()?;
         let (endian, length) = (header.endian().ok()?, data.len().ok()?);
         let segments = header.program_headers(endian, data).ok()?;
         let loaded = || segments.iter().filter(|segment| segment.p_type(endian) == elf::PT_LOAD);
@@ -100,7 +100,7 @@ impl Symbols {
     /// The dynamic symbols that pass `keep`, without the weak references.
     pub fn read(path: &Path, keep: impl Fn(&[u8]) -> bool) -> Option<Self> {
         let data = &open(path)?;
-        let header = Header::parse(data).ok()?;
+        let header = ElfHeader::parse(data).ok()?;
         let endian = header.endian().ok()?;
         let sections = header.sections(endian, data).ok()?;
         let table = sections.symbols(endian, data, elf::SHT_DYNSYM).ok().filter(|table| !table.is_empty())?;
@@ -127,7 +127,7 @@ impl Symbols {
 /// The content of a named section.
 pub fn section(path: &Path, name: &str) -> Option<Vec<u8>> {
     let data = &open(path)?;
-    let header = Header::parse(data).ok()?;
+    let header = ElfHeader::parse(data).ok()?;
     let endian = header.endian().ok()?;
     let (_, section) = header.sections(endian, data).ok()?.section_by_name(endian, name.as_bytes())?;
     section.data(endian, data).ok().map(<[u8]>::to_vec)
@@ -136,7 +136,7 @@ pub fn section(path: &Path, name: &str) -> Option<Vec<u8>> {
 /// Where in the file a named section lies.
 pub fn section_range(path: &Path, name: &str) -> Option<std::ops::Range<u64>> {
     let data = &open(path)?;
-    let header = Header::parse(data).ok()?;
+    let header = ElfHeader::parse(data).ok()?;
     let endian = header.endian().ok()?;
     let (_, section) = header.sections(endian, data).ok()?.section_by_name(endian, name.as_bytes())?;
     let (start, size) = section.file_range(endian)?;
@@ -154,7 +154,7 @@ pub struct SymbolVersions {
 impl SymbolVersions {
     pub fn read(path: &Path) -> Option<Self> {
         let data = &open(path)?;
-        let header = Header::parse(data).ok()?;
+        let header = ElfHeader::parse(data).ok()?;
         let endian = header.endian().ok()?;
         let sections = header.sections(endian, data).ok()?;
         let mut versions = Self::default();

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use crate::environment::Environment;
+use crate::event::FileEvent;
 use crate::host::{toolkit_version, toolkits};
 use crate::selection::{self, Context, Toolkit};
 use crate::util::error::{Result, error};
-use crate::util::{files, ui};
+use crate::util::files;
 use crate::{config, python};
 
 pub fn link(context: &Context, name: &str, root: &Path) -> Result<Toolkit> {
@@ -21,7 +22,7 @@ pub fn link(context: &Context, name: &str, root: &Path) -> Result<Toolkit> {
     context.store.prepare()?;
     context.store.add_link(name, root, &version, mixed)?;
     context.write_shims()?;
-    ui::say!("Linked {name}: CUDA {version} in {}", root.display());
+    FileEvent::Linked { name, version: &version, root }.report();
     context
         .store
         .link(name)?
@@ -44,7 +45,7 @@ pub fn scan(context: &Context) -> Vec<Toolkit> {
         let Some(name) = [plain.clone()].into_iter().chain(numbered).find(is_free) else { continue };
         match link(context, &name, &root) {
             Ok(toolkit) => linked.push(toolkit),
-            Err(cause) => ui::warning!("{}", cause.one_line()),
+            Err(cause) => FileEvent::NotLinked { cause: &cause }.report(),
         }
     }
     linked

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::apply::fetch::{self, Download, Downloader};
+use crate::event::FileEvent;
 use crate::model::package::Package;
 use crate::model::platform::Platform;
 use crate::project::lock::LockedToolkit;
@@ -15,7 +16,7 @@ use crate::selection::ToolkitRequest;
 use crate::source::Source;
 use crate::store::Store;
 use crate::util::error::{Error, Result};
-use crate::util::{files, parallel, ui};
+use crate::util::{files, parallel};
 
 pub struct Mirror<'a> {
     pub resolver: Resolver<'a>,
@@ -49,10 +50,7 @@ impl Mirror<'_> {
             if !own.is_empty()
                 && let Err(cause) = source.write_index(&folder_of(source, folder), &own)
             {
-                ui::warning!(
-                    "the mirror has no index for {}, so only a lock will find those archives: {cause}",
-                    source.name()
-                );
+                FileEvent::MirrorLacksIndex { source: &source.name(), cause: &cause }.report();
             }
             // An empty folder keeps a site's machines from asking the real source, but should not be asked first.
             if !own.is_empty() || !source.leads_when_mirrored() {
@@ -99,7 +97,7 @@ impl Mirror<'_> {
         });
         let (paths, downloads): (Vec<PathBuf>, Vec<Download>) = copies.into_iter().unzip();
         let total = downloads.iter().map(|download| download.archive.bounded_size()).sum();
-        ui::say!("Copying {} archives ({}) to {}", downloads.len(), ui::size(total), folder.display());
+        FileEvent::Mirroring { count: downloads.len(), size: total, folder }.report();
         if downloads.is_empty() {
             return Ok(());
         }

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use crate::apply::fetch::download_lock;
 use crate::config::{ForwardCompat, keys};
 use crate::environment::host_compiler::OutsideChoice;
+use crate::event::FileEvent;
 use crate::model::compat::{DriverLevel, Fit};
 use crate::selection::{self, Context};
 use crate::store::compat_records::CompatRecord;
 use crate::store::{Installed, PACKAGE_KINDS, PackageKind, Store, borrowed, removal};
 use crate::util::error::Result;
+use crate::util::files;
 use crate::util::mode::Mode;
-use crate::util::{files, ui};
 
 pub struct Removed {
     pub path: PathBuf,
@@ -85,7 +86,7 @@ impl Pruner<'_> {
 
     fn remove(&mut self, path: &Path, kind: &'static str, delete: impl Fn(&Path) -> Result<()>) -> Result<()> {
         let size = files::tree_size(path);
-        ui::say!("{} {} ({kind}, {})", self.mode.words("Removing", "Would remove"), path.display(), ui::size(size));
+        FileEvent::Pruning { mode: self.mode, path, kind, size }.report();
         self.removed.push(Removed { path: path.to_owned(), kind, size });
         match self.mode {
             Mode::Real => delete(path),

@@ -8,12 +8,14 @@ use std::time::Duration;
 use tempfile::TempPath;
 
 use crate::download::{Client, Location};
+use crate::event::FileEvent;
 use crate::host::release;
 use crate::model::version::Version;
 use crate::selection::Context;
 use crate::shell;
 use crate::store::PACKAGE_KINDS;
 use crate::util::error::{Error, Result, error};
+use crate::util::mode::Mode;
 use crate::util::{files, process, text, ui};
 
 const CURRENT: &str = env!("CARGO_PKG_VERSION");
@@ -44,7 +46,7 @@ pub fn update(context: &Context, executable: &Path) -> Result<()> {
     let (folder, client) = (Location::parse(url.as_ref())?, context.settings.client(&context.vars)?);
     let sha256 = published_checksum(&client, &folder)?;
     if files::sha256_of_file(executable)? == sha256 {
-        ui::say!("cudaup {CURRENT} is the newest release");
+        FileEvent::UpToDate.report();
         return Ok(());
     }
     let asset = folder.join(&release::asset_name());
@@ -57,11 +59,11 @@ pub fn update(context: &Context, executable: &Path) -> Result<()> {
     let version = version_by_running(&new)
         .ok_or_else(|| error!("the new executable does not run on this machine").hint(UNCHANGED))?;
     if Version::leading(CURRENT).is_some_and(|current| version < current) {
-        ui::say!("cudaup {CURRENT} is newer than the release, {version}, and stays");
+        FileEvent::NewerThanRelease { version: &version }.report();
         return Ok(());
     }
     new.persist(executable).map_err(|cause| Error::from(cause.error))?;
-    ui::say!("Updated cudaup from {CURRENT} to {version}");
+    FileEvent::Updated { version: &version }.report();
     Ok(())
 }
 
@@ -114,16 +116,16 @@ pub fn uninstall(context: &Context, executable: &Path, fate: Data) -> Result<()>
         let _ = context.settings.file.parent().map(std::fs::remove_dir);
     }
     if !data.is_empty() {
-        ui::say!("{} {}", if fate == Data::Delete { "Deleted" } else { "Kept" }, text::summary(&data));
+        FileEvent::Data { is_deleted: fate == Data::Delete, data: &data }.report();
     }
     if let Some(manager) = release::package_manager(executable) {
         match manager {
-            "uv tool" | "pipx" => ui::say!("To remove cudaup itself, run `{manager} uninstall cudaup`"),
-            _ => ui::say!("Remove {} itself with {manager}", executable.display()),
+            "uv tool" | "pipx" => FileEvent::UninstallWithTool { manager }.report(),
+            _ => FileEvent::UninstallWithManager { manager, executable }.report(),
         }
         return Ok(());
     }
     files::remove(executable)?;
-    ui::say!("Removed {}", executable.display());
+    FileEvent::Removed { mode: Mode::Real, path: executable }.report();
     Ok(())
 }

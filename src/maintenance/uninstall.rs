@@ -5,16 +5,17 @@ use std::path::PathBuf;
 
 use crate::apply::dependents::name_users_of;
 use crate::config::{self, keys};
+use crate::event::FileEvent;
 use crate::model::library::LibraryRequest;
 use crate::model::version::{Request, Version};
 use crate::selection::{self, Context};
 use crate::store::{Installed, PackageKind, Store, receipt};
 use crate::util::error::{Error, Result, error};
 use crate::util::mode::Mode;
-use crate::util::{files, text, ui};
+use crate::util::{files, text};
 
 #[derive(PartialEq)]
-enum Target {
+enum Removal {
     Prefix(PathBuf),
     Link(String),
 }
@@ -32,8 +33,8 @@ pub fn uninstall(context: &Context, typed: &[String], mode: Mode) -> Result<Vec<
     }
     for target in &targets {
         match target {
-            Target::Prefix(root) => name_users_of(context, root),
-            Target::Link(name) => {
+            Removal::Prefix(root) => name_users_of(context, root),
+            Removal::Link(name) => {
                 context.store.link(name).ok().flatten().iter().for_each(|link| name_users_of(context, &link.root))
             }
         }
@@ -47,52 +48,52 @@ pub fn uninstall(context: &Context, typed: &[String], mode: Mode) -> Result<Vec<
         context.store.write_views(&[]);
     }
     if had_default && !default_exists() && config::unset(&context.settings.file, keys::DEFAULT.any.name)? {
-        ui::say!("That was your default; `cudaup default VERSION` sets another");
+        FileEvent::DefaultRemoved.report();
     }
     Ok(names)
 }
 
-fn remove(store: &Store, target: &Target, mode: Mode) -> Result<String> {
+fn remove(store: &Store, target: &Removal, mode: Mode) -> Result<String> {
     match target {
-        Target::Prefix(root) => {
+        Removal::Prefix(root) => {
             if mode == Mode::Real {
                 let _lock = store.lock_prefix(root)?;
                 if root.join(receipt::FILE).exists() {
                     store.remove(root)?;
                 }
             }
-            ui::say!("{} {}", mode.words("Removed", "Would remove"), root.display());
+            FileEvent::Removed { mode, path: root }.report();
             Ok(files::name(root).to_owned())
         }
-        Target::Link(name) => {
+        Removal::Link(name) => {
             if mode == Mode::Real {
                 store.remove_link(name)?;
             }
-            ui::say!("{} {name}; its files are untouched", mode.words("Forgot", "Would forget"));
+            FileEvent::Unlinked { mode, name }.report();
             Ok(name.clone())
         }
     }
 }
 
-fn find(context: &Context, typed: &str) -> Result<Vec<Target>> {
+fn find(context: &Context, typed: &str) -> Result<Vec<Removal>> {
     let store = &context.store;
     if let Ok(Request::Linked(name)) = typed.parse()
         && !matches!(store.link(&name), Ok(None))
     {
-        return Ok(vec![Target::Link(name)]);
+        return Ok(vec![Removal::Link(name)]);
     }
     if let Ok(library) = LibraryRequest::parse(typed) {
         let builds = library_builds(store, &library, typed)?;
         if builds.is_empty() {
             return Err(absent(store, &library));
         }
-        return Ok(builds.into_iter().map(Target::Prefix).collect());
+        return Ok(builds.into_iter().map(Removal::Prefix).collect());
     }
     if typed.starts_with("gcc@") {
         return Err(error!("{} is a host compiler, which toolkits share", text::excerpt(typed))
             .hint("`cudaup prune` removes those that no toolkit uses"));
     }
-    Ok(vec![Target::Prefix(toolkit(store, &context.normalize_request(typed.parse()?))?)])
+    Ok(vec![Removal::Prefix(toolkit(store, &context.normalize_request(typed.parse()?))?)])
 }
 
 /// By the folder's name, so that a toolkit whose receipt is damaged can still go.

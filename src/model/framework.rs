@@ -60,6 +60,11 @@ impl Framework {
         self.0.get("traits").split(' ').any(|listed| listed == name)
     }
 
+    /// The Python file in which an installed copy states its CUDA, and the variable. Without one, its name does.
+    pub fn file_with_cuda(self) -> Option<(&'static str, &'static str)> {
+        self.0.get("states_cuda").split_once(':')
+    }
+
     pub fn cuda_in_metadata(self) -> CudaInMetadata {
         self.0.get("metadata").parse().unwrap_or_default()
     }

@@ -2,6 +2,7 @@
 
 pub mod compat;
 pub mod component;
+pub mod cuda_number;
 pub mod forward;
 pub mod framework;
 pub mod gpu;

@@ -145,9 +145,9 @@ impl Request {
     pub fn refuse_other_number(&self) -> Result<()> {
         let Some(version) = self.version().filter(|version| version.major() >= 100) else { return Ok(()) };
         let refusal = error!("there is no CUDA release {version}");
-        Err(match version_spelled(&format!("cu{version}")) {
-            Some(meant) => refusal.hint(format!("write it as {meant}")),
-            None => refusal
+        Err(match *version.parts() {
+            [packed @ ..200] => refusal.hint(format!("write it as {}.{}", packed / 10, packed % 10)),
+            _ => refusal
                 .hint(format!("that looks like a driver's number; `cudaup suggest --driver {version}` names its CUDA")),
         })
     }
@@ -162,17 +162,6 @@ impl Request {
         let release = release_of_nvcc(version).unwrap_or_else(|| version.series());
         Some(format!("{version} is nvcc's own number, and its release is {release}: run `cudaup use {release}`"))
     }
-}
-
-/// The version in pip's `cu124`, or in apt's `cuda-12-4` and `cuda-toolkit-12-4`.
-pub fn version_spelled(name: &str) -> Option<Version> {
-    let in_apt = || Version::parse(&name.strip_prefix("cuda-")?.trim_start_matches("toolkit-").replace('-', "."));
-    let in_pip = || match name.strip_prefix("cu")?.parse().ok()? {
-        major @ 10..20 => Some(Version::new(&[major])),
-        packed @ 80..200 => Some(Version::new(&[packed / 10, packed % 10])),
-        _ => None,
-    };
-    in_apt().or_else(in_pip).filter(|version| version.parts.len() <= 3)
 }
 
 /// The newest release known to ship this nvcc.

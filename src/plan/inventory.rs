@@ -10,7 +10,7 @@ use crate::model::version::Version;
 use crate::resolve::Resolved;
 use crate::selection::Context;
 use crate::store::dedup::WORTH_SHARING;
-use crate::store::receipt::{Header, Node, hashes_of};
+use crate::store::receipt::{FileNode, Header, hashes_of};
 use crate::store::{Installed, PACKAGE_KINDS};
 
 #[derive(Debug, Clone, Default)]
@@ -48,7 +48,9 @@ impl Inventory {
 
     fn add_copy_costs(&mut self, installed: &Installed) {
         for (name, entry) in installed.receipt().into_iter().flat_map(|receipt| receipt.files) {
-            let (Node::File { size, .. }, Some(component)) = (entry.node, entry.components.first()) else { continue };
+            let (FileNode::File { size, .. }, Some(component)) = (entry.node, entry.components.first()) else {
+                continue;
+            };
             // Within one store, large files share their storage.
             let is_linked = installed.shared
                 && crate::store::dedup::is_worth_linking(name.rsplit('/').next().unwrap_or(&name), size);

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::event::FileEvent;
 use crate::util::error::{Result, error};
-use crate::util::{files, ui};
+use crate::util::files;
 
 /// Replaces a file of the project in `folder`. A link is followed only within the project, and replaced otherwise.
 pub fn write(folder: &Path, path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
@@ -12,7 +13,7 @@ pub fn write(folder: &Path, path: &Path, content: impl AsRef<[u8]>) -> Result<()
     }
     match target_inside(folder, path) {
         Some(target) => {
-            ui::say!("Writing through {}", files::described(path));
+            FileEvent::WritingThroughLink { path }.report();
             files::replace(&target, content, None)
         }
         None => replace_link(path, content),
@@ -22,7 +23,7 @@ pub fn write(folder: &Path, path: &Path, content: impl AsRef<[u8]>) -> Result<()
 /// Puts a regular file in the place of `path`, and leaves alone whatever it may point to.
 pub fn replace_link(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     if path.is_symlink() {
-        ui::warning!("{} becomes a regular file; its target is untouched", files::described(path));
+        FileEvent::LinkReplaced { path }.report();
         files::remove(path)?;
     }
     files::replace(path, content, None)

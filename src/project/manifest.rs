@@ -6,7 +6,7 @@ use crate::config::{HostCompiler, LibraryPath};
 use crate::model::component::{self, Profile};
 use crate::model::library::{Library, LibraryRequest};
 use crate::util::error::{Result, error};
-use crate::util::toml_file::{self, Entry, TomlFile};
+use crate::util::toml_file::{self, TomlEntry, TomlFile};
 
 pub const FILE: &str = "cudaup.toml";
 const KEYS: [&str; 5] = ["profile", "components", "host-compiler", "library-path", "libraries"];
@@ -51,7 +51,7 @@ impl Manifest {
     }
 }
 
-fn components(file: &TomlFile, entry: &Entry) -> Result<Vec<String>> {
+fn components(file: &TomlFile, entry: &TomlEntry) -> Result<Vec<String>> {
     if file.text(entry, ",")?.split(',').count() > toml_file::MAX_ITEMS {
         return Err(
             error!("{}: it lists more than {} components", entry.place, toml_file::MAX_ITEMS).hint("name each once")
@@ -83,12 +83,12 @@ fn host_compiler(text: &str) -> Result<HostCompiler> {
     }
 }
 
-fn libraries(file: &TomlFile, entry: &Entry) -> Result<Vec<LibraryRequest>> {
+fn libraries(file: &TomlFile, entry: &TomlEntry) -> Result<Vec<LibraryRequest>> {
     let table = entry.item.as_table_like().ok_or_else(|| {
         error!("{}: `libraries` must be a table", entry.place)
             .hint("write `[libraries]`, then a line such as `cudnn = \"9\"`")
     })?;
-    let request = |entry: &Entry| match KEYS.contains(&&*entry.key) {
+    let request = |entry: &TomlEntry| match KEYS.contains(&&*entry.key) {
         true => Err(error!("`{}` is not a library", entry.key).hint("move it above the `[libraries]` line")),
         false => LibraryRequest::new(&entry.key, &file.text(entry, ",")?),
     };

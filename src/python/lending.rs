@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::packages::Package;
+use super::packages::Distribution;
 use crate::model::origin;
 use crate::model::version::Version;
 use crate::model::wheel::{WheelName, link_name};
@@ -13,7 +13,7 @@ use crate::util::files;
 pub struct Lender {
     /// The component or library that it is.
     pub part: String,
-    pub package: Package,
+    pub package: Distribution,
     /// The folder above its `include` and `lib`. From CUDA 13 on, wheels share one.
     pub folder: PathBuf,
 }
@@ -26,7 +26,7 @@ pub fn lenders(sites: &[PathBuf], cuda_major: u32) -> Vec<Lender> {
         for (name, package) in &wheels {
             let Some(folder) = folder_of(name, package, cuda_major) else { continue };
             // Two wheels of one part may have overwritten each other's files, as cuDNN's for CUDA 12 and 13 do.
-            let shares_folder = |(other_name, other): &(WheelName, Package)| {
+            let shares_folder = |(other_name, other): &(WheelName, Distribution)| {
                 other.info != package.info
                     && other_name.part == name.part
                     && folder_of(other_name, other, other_name.cuda_major.unwrap_or(cuda_major)).as_ref()
@@ -42,8 +42,8 @@ pub fn lenders(sites: &[PathBuf], cuda_major: u32) -> Vec<Lender> {
 }
 
 /// A wheel of the runtime that has the soname of this toolkit's, and lacks its newer functions.
-pub fn runtime_older_than(sites: &[PathBuf], toolkit: &Version) -> Option<Package> {
-    let is_older = |package: &Package| {
+pub fn runtime_older_than(sites: &[PathBuf], toolkit: &Version) -> Option<Distribution> {
+    let is_older = |package: &Distribution| {
         Version::leading(&package.version)
             .is_some_and(|version| version.major() == toolkit.major() && version.series() < toolkit.series())
     };
@@ -51,7 +51,7 @@ pub fn runtime_older_than(sites: &[PathBuf], toolkit: &Version) -> Option<Packag
     wheels.find(|(name, package)| name.part == "cudart" && is_older(package)).map(|(_, package)| package)
 }
 
-fn nvidias_packages(site: &Path) -> Vec<(WheelName, Package)> {
+fn nvidias_packages(site: &Path) -> Vec<(WheelName, Distribution)> {
     /// A framework brings about fifteen.
     const MAX_WHEELS: usize = 100;
     if !super::wheels::has_nvidias(site) {
@@ -60,12 +60,12 @@ fn nvidias_packages(site: &Path) -> Vec<(WheelName, Package)> {
     let names = std::fs::read_dir(site).into_iter().flatten().flatten().map(|entry| entry.file_name());
     let candidates = names
         .filter(|name| ["nvidia_", "cu"].iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())));
-    let packages = candidates.filter_map(|name| Package::at(site.join(name))).take(MAX_WHEELS);
+    let packages = candidates.filter_map(|name| Distribution::at(site.join(name))).take(MAX_WHEELS);
     packages.filter_map(|package| Some((WheelName::of(&package.name)?, package))).collect()
 }
 
 /// `None` if the wheel is for another major, or has no headers.
-fn folder_of(name: &WheelName, package: &Package, cuda_major: u32) -> Option<PathBuf> {
+fn folder_of(name: &WheelName, package: &Distribution, cuda_major: u32) -> Option<PathBuf> {
     let shared = format!("nvidia/cu{cuda_major}");
     let candidates = match name.cuda_major {
         None => vec![shared],

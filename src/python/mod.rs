@@ -6,6 +6,7 @@ pub mod lending;
 pub mod marker;
 pub mod packages;
 pub mod requirement;
+pub mod tokens;
 pub mod tracked;
 pub mod wheels;
 

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use crate::model::cuda_number;
+use crate::model::framework::Framework;
 use crate::model::origin;
 use crate::model::version::Version;
 use crate::python::PythonEnv;
@@ -12,7 +14,7 @@ use crate::util::{files, text};
 pub const TENSORFLOW_BUILD: &str = "tensorflow/python/platform/build_info.py";
 
 #[derive(Debug, Clone)]
-pub struct Package {
+pub struct Distribution {
     /// In lower case with hyphens.
     pub name: String,
     pub version: String,
@@ -22,21 +24,21 @@ pub struct Package {
 }
 
 /// One `Requires-Dist` line.
-pub struct Dependency {
+pub struct RequiresDist {
     pub name: String,
     pub versions: String,
     pub is_extra: bool,
 }
 
-impl Dependency {
+impl RequiresDist {
     fn parse(line: &str) -> Self {
         let line = RequirementLine::split(line);
         Self { name: normal_name(line.name), versions: line.specifiers(), is_extra: line.marker.contains("extra") }
     }
 }
 
-pub fn installed(python: &PythonEnv) -> Vec<Package> {
-    python.sites.iter().flat_map(|site| files::children(site)).filter_map(Package::at).collect()
+pub fn installed(python: &PythonEnv) -> Vec<Distribution> {
+    python.sites.iter().flat_map(|site| files::children(site)).filter_map(Distribution::at).collect()
 }
 
 pub fn normal_name(name: &str) -> String {
@@ -47,7 +49,7 @@ fn read(path: &Path) -> Option<String> {
     text::read(path, 16 << 20).ok()?
 }
 
-impl Package {
+impl Distribution {
     /// `None` unless `info` is a `.dist-info` folder.
     pub fn at(info: PathBuf) -> Option<Self> {
         let (name, version) = files::name(&info).strip_suffix(".dist-info")?.split_once('-')?;
@@ -99,13 +101,13 @@ impl Package {
             .collect()
     }
 
-    pub fn dependencies(&self) -> Vec<Dependency> {
+    pub fn dependencies(&self) -> Vec<RequiresDist> {
         let metadata = read(&self.info.join("METADATA")).unwrap_or_default();
         let lines = metadata
             .lines()
             .take_while(|line| !line.is_empty())
             .filter_map(|line| line.strip_prefix("Requires-Dist: "));
-        lines.map(Dependency::parse).collect()
+        lines.map(RequiresDist::parse).collect()
     }
 
     pub fn libraries(&self) -> Option<Vec<PathBuf>> {
@@ -121,23 +123,11 @@ impl Package {
 
     /// The CUDA that a framework was built with; just the major where the package tells no more.
     pub fn built_with(&self) -> Option<Version> {
-        let in_name = |name: &str| {
-            let digits: String = name.split_once("cuda")?.1.chars().take_while(char::is_ascii_digit).collect();
-            if digits.len() == 3 { packed_cuda(&digits) } else { Version::parse(&digits) }
+        let cuda = match Framework::of(&self.name)?.file_with_cuda() {
+            Some((file, key)) => self.assigned(file, key).or_else(|| self.tensorflow_major()),
+            None => cuda_number::in_name(&self.name).or_else(|| cuda_number::in_name(&self.version)),
         };
-        match &*self.name {
-            "torch" => self.assigned("torch/version.py", "cuda"),
-            name if name.starts_with("tensorflow") => {
-                self.assigned(TENSORFLOW_BUILD, "cuda_version").or_else(|| self.tensorflow_major())
-            }
-            "onnxruntime-gpu" => self.assigned("onnxruntime/capi/build_and_package_info.py", "cuda_version"),
-            "jaxlib" => in_name(&self.version),
-            name if name.starts_with("cupy-cuda") || (name.starts_with("jax-cuda") && name.ends_with("plugin")) => {
-                in_name(name)
-            }
-            _ => None,
-        }
-        .map(|version| if version.parts().len() > 2 { version.series() } else { version })
+        cuda.map(|version| if version.parts().len() > 2 { version.series() } else { version })
     }
 
     /// Newer releases record only that they have CUDA, and an extra names its wheels.
@@ -162,15 +152,6 @@ impl Package {
         let value = plain.or_else(|| Some(source.split_once(&format!("'{key}'"))?.1))?;
         Version::leading(value.trim_start_matches([' ', ',', ':', '\'', '"']))
     }
-}
-
-/// `12.1` for the `121` in `cu121`.
-pub fn packed_cuda(digits: &str) -> Option<Version> {
-    digits
-        .parse::<u32>()
-        .ok()
-        .filter(|number| (80..1000).contains(number))
-        .map(|number| Version::new(&[number / 10, number % 10]))
 }
 
 /// The version of a package in a conda environment.

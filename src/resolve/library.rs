@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use super::{Freshness, Provenance, Resolved, Resolver};
 use crate::environment::Environment;
+use crate::event::ResolveEvent;
 use crate::host::driver::Driver;
 use crate::host::runtime::Runtime;
 use crate::model::compat;
@@ -15,7 +16,7 @@ use crate::project::lock::LockedToolkit;
 use crate::selection::find_library;
 use crate::source::{LibraryQuery, Source};
 use crate::util::error::{Kind, Result, error};
-use crate::util::{text, ui};
+use crate::util::text;
 
 impl Resolver<'_> {
     pub fn library(
@@ -57,11 +58,11 @@ impl Resolver<'_> {
             if self.runs_here(request.library, &series, query.cuda)?
                 && let Some(older) = self.sources.for_libraries().into_iter().find_map(from)
             {
-                ui::say_once(&format!("Taking {older}, because this GPU or driver cannot run {newest}"));
+                ResolveEvent::OlderLibrary { older: &older, newest: &newest }.report();
                 return Ok(older);
             }
         }
-        ui::say_once(&format!("This GPU or driver may not run {newest}, and no source has an older build that fits"));
+        ResolveEvent::LibraryMayNotRun { newest: &newest }.report();
         Ok(newest)
     }
 

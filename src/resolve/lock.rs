@@ -6,6 +6,7 @@ use super::Resolver;
 use super::toolkit::choose;
 use crate::config::{HostCompiler, keys};
 use crate::environment::host_compiler::gcc_range;
+use crate::event::ResolveEvent;
 use crate::host::runtime::Runtime;
 use crate::model::component::Parts;
 use crate::model::library::{Library, LibraryRequest, served_by};
@@ -18,7 +19,6 @@ use crate::selection::{self, ToolkitRequest, find_library};
 use crate::source::{LibraryQuery, Source};
 use crate::store::receipt::Header;
 use crate::util::error::{Kind, Result, error};
-use crate::util::ui;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Aim {
@@ -95,7 +95,13 @@ impl<'a> Locker<'a> {
                     return Err(cause.hint("leave that platform out, or name another source with --source"));
                 }
                 Err(cause) if cause.kind == Kind::Missing => {
-                    ui::say!("Leaving {platform} out for CUDA {}: {}: {cause}", leader.version, leader.source);
+                    ResolveEvent::PlatformLeftOut {
+                        platform,
+                        cuda: &leader.version,
+                        source: &leader.source,
+                        cause: &cause,
+                    }
+                    .report();
                 }
                 Err(cause) => return Err(cause),
             }
@@ -234,10 +240,10 @@ impl<'a> Locker<'a> {
         let sources = &self.resolver.sources;
         for archive in archives.iter_mut().filter(|archive| archive.sha256.is_none()) {
             let source = sources.get(&archive.source)?;
-            let Some(md5) = archive.md5.take().filter(|_| !source.is_all_in_one()) else {
+            let (Some(md5), false) = (archive.md5.take(), source.is_all_in_one()) else {
                 return Err(error!("no SHA-256 is known for {}", archive.file_name()).kind(Kind::Missing));
             };
-            ui::say!("Reading {} for its SHA-256, which the index does not give", archive.file_name());
+            ResolveEvent::Hashing { archive: archive.file_name() }.report();
             archive.sha256 = Some(sources.client.sha256_of(&source.locate(archive)?, &md5)?);
         }
         Ok(())
@@ -287,7 +293,7 @@ impl<'a> Locker<'a> {
         match self.resolver.sources.for_compilers()?.compiler(major, entry.platform) {
             Ok(package) => Ok(Some(CompilerBuild { gcc: package.version, archives: package.archives })),
             Err(cause) => {
-                ui::say_once(&format!("Leaving gcc {major} for {} out: {cause}", entry.platform));
+                ResolveEvent::CompilerLeftOut { gcc: major, platform: entry.platform, cause: &cause }.report();
                 Ok(None)
             }
         }

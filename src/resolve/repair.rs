@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Provenance, Resolved, Resolver};
 use crate::model::component::{Parts, Profile};
 use crate::store::Installed;
-use crate::store::receipt::Node;
+use crate::store::receipt::FileNode;
 use crate::util::error::Result;
 
 impl Resolver<'_> {
@@ -13,7 +13,7 @@ impl Resolver<'_> {
         let receipt = installed.receipt()?;
         let entries = damaged_files.iter().filter_map(|name| receipt.files.get(name));
         // Links, and files of cudaup's own making, come back without a download.
-        let with_content = entries.filter(|entry| matches!(entry.node, Node::File { .. }));
+        let with_content = entries.filter(|entry| matches!(entry.node, FileNode::File { .. }));
         let components: BTreeSet<String> = with_content.filter_map(|entry| entry.components.first().cloned()).collect();
 
         let parts = Parts::new(Profile::Minimal, components.iter().cloned());

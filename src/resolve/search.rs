@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use crate::event::ResolveEvent;
 use crate::model::origin::SourceName;
 use crate::source::Source;
 use crate::util::error::{Error, Kind, Result, error};
-use crate::util::ui;
 
 #[derive(Default)]
 pub struct SourceSearch {
@@ -25,7 +25,7 @@ impl SourceSearch {
         let mut failures: Vec<(SourceName, Error)> = Vec::new();
         for source in order {
             if let Some((previous, cause)) = failures.last() {
-                ui::say_once(&format!("Skipping {previous}: {cause}"));
+                ResolveEvent::SourceSkipped { source: previous, cause }.report();
             }
             let earlier = self.ruled_out.borrow().get(&(product, source.name())).cloned();
             match earlier.map_or_else(|| attempt(*source), Err) {

@@ -2,11 +2,11 @@
 
 use super::Resolver;
 use crate::config::keys;
+use crate::event::ResolveEvent;
 use crate::model::platform::Platform;
 use crate::model::version::Request;
 use crate::selection::ToolkitRequest;
 use crate::util::error::{Result, error};
-use crate::util::ui;
 
 impl Resolver<'_> {
     /// A stale lock is a failure under `--locked`, as a missing one is, and otherwise a warning.
@@ -23,7 +23,7 @@ impl Resolver<'_> {
                 .hint(format!("run `{command}`, and commit the file")));
         }
         if !matches!(asked.request, Request::Linked(_) | Request::System) {
-            ui::warning!("cudaup.lock lacks {unmet_requirement}; `{command}` adds it");
+            ResolveEvent::LockStale { lacks: &unmet_requirement, command: &command }.report();
         }
         Ok(())
     }

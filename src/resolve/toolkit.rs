@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::parts::ProfileSettings;
 use super::{Freshness, Provenance, Resolution, Resolved, Resolver};
+use crate::event::ResolveEvent;
 use crate::model::component::{self, Parts, Profile, WHOLE};
 use crate::model::origin::Archive;
 use crate::model::package::{Package, Product};
@@ -14,7 +15,7 @@ use crate::selection::{self, ToolkitRequest};
 use crate::source::{self, Source};
 use crate::store::Installed;
 use crate::util::error::{Error, Kind, Result, error};
-use crate::util::{text, ui};
+use crate::util::text;
 
 impl Resolver<'_> {
     pub fn wishes(&self, asked: &ToolkitRequest, locked: Option<&LockedToolkit>) -> Result<ProfileSettings> {
@@ -51,7 +52,7 @@ impl Resolver<'_> {
                 Ok(Some(newer)) => return Ok(newer.into()),
                 Ok(None) => {}
                 Err(cause) if cause.allows_another_source() => {
-                    ui::say_once(&format!("Cannot look for a newer CUDA {request}; keeping {}", installed.name()));
+                    ResolveEvent::KeepingInstalled { request, installed: installed.name() }.report();
                 }
                 Err(cause) => return Err(cause),
             }
@@ -81,7 +82,7 @@ impl Resolver<'_> {
         };
         match selection::find(self.context, &Request::Latest, None)? {
             Some(toolkit) if cause.allows_another_source() => {
-                ui::say_once("Cannot look for a newer CUDA; taking the newest that is installed");
+                ResolveEvent::LatestIsInstalled.report();
                 Ok(toolkit.version)
             }
             _ => Err(cause),

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use super::Job;
 use crate::config::{Origin, keys};
 use crate::environment::Change;
+use crate::event::RunEvent;
 use crate::host::cmake_cache::Cache;
 use crate::model::compat::{self, Capability};
 use crate::model::version::Version;
+use crate::util::text;
 use crate::util::vars::Vars;
-use crate::util::{text, ui};
 
 const FOR_TORCH: &str = "TORCH_CUDA_ARCH_LIST";
 const FOR_CMAKE: &str = "CUDAARCHS";
@@ -17,7 +18,7 @@ pub const VARIABLES: [&str; 2] = [FOR_TORCH, FOR_CMAKE];
 const IN_CMAKE_CACHE: &str = "CMAKE_CUDA_ARCHITECTURES";
 
 #[derive(Debug, PartialEq, Eq)]
-struct Target {
+struct GpuTarget {
     gpu: Capability,
     /// It stands in for newer GPUs, whose driver compiles the PTX.
     needs_ptx: bool,
@@ -27,7 +28,7 @@ pub fn changes(vars: &Vars, job: &Job, cuda: Option<&Version>) -> Vec<Change> {
     let (given, unset): (Vec<&'static str>, Vec<&'static str>) =
         VARIABLES.iter().partition(|name| vars.get(name).is_some());
     if !given.is_empty() && has_gpu_flag(job) {
-        ui::warning!("{} is set, and wins over --gpu", text::join(&given));
+        RunEvent::VariableBeatsGpuFlag { variables: &given }.report();
     }
     if unset.is_empty() {
         return Vec::new();
@@ -38,29 +39,21 @@ pub fn changes(vars: &Vars, job: &Job, cuda: Option<&Version>) -> Vec<Change> {
     if gpus.is_empty() || job.described.is_some() {
         let driver = job.driver();
         for unknown in driver.gpus.iter().filter(|gpu| gpu.capability.is_none()) {
-            ui::warning!("cudaup does not know the GPU `{}`; give its architecture, as in --gpu sm_90", unknown.name);
+            RunEvent::UnknownGpu { name: &unknown.name }.report();
         }
         gpus = driver.hardware().gpus;
     }
     let targets = targets(&gpus, cuda);
     if gpus.is_empty() && given.is_empty() {
-        ui::say!(
-            "No GPU is known, so PyTorch and CMake will build for {} and newer; --gpu names another",
-            text::join(targets.iter().map(|target| &target.gpu))
-        );
+        RunEvent::NoGpu { oldest: &targets[0].gpu }.report();
     }
     if let Some(cuda) = cuda {
         for target in targets.iter().filter(|target| !target.gpu.compiles_with(cuda)) {
-            ui::warning!(
-                "CUDA {} cannot compile for {}, which needs {}",
-                cuda.series(),
-                target.gpu,
-                target.gpu.range()
-            );
+            RunEvent::CannotTarget { cuda: &cuda.series(), gpu: &target.gpu }.report();
         }
     }
-    let for_torch = |target: &Target| format!("{}{}", target.gpu.0, if target.needs_ptx { "+PTX" } else { "" });
-    let for_cmake = |target: &Target| target.gpu.0.to_string().replace('.', "");
+    let for_torch = |target: &GpuTarget| format!("{}{}", target.gpu.0, if target.needs_ptx { "+PTX" } else { "" });
+    let for_cmake = |target: &GpuTarget| target.gpu.0.to_string().replace('.', "");
     let change = |name| {
         let spelled = if name == FOR_TORCH { for_torch } else { for_cmake };
         Change::Set(name, targets.iter().map(spelled).collect::<Vec<_>>().join(";").into())
@@ -74,7 +67,10 @@ fn has_gpu_flag(job: &Job) -> bool {
 
 /// CMake reads its variable only when it first configures a folder, so a later `--gpu` would be lost in silence.
 pub fn warn_if_cmake_kept_others(job: &Job, vars: &Vars) {
-    let (Some(list), Ok(cwd)) = (vars.text(FOR_CMAKE).filter(|_| has_gpu_flag(job)), job.context.cwd()) else { return };
+    if !has_gpu_flag(job) {
+        return;
+    }
+    let (Some(list), Ok(cwd)) = (vars.text(FOR_CMAKE), job.context.cwd()) else { return };
     let wanted = in_cmake_list(&list);
     let remembered = |cache: Cache| Some((in_cmake_list(cache.value(IN_CMAKE_CACHE)?), cache.folder));
     let builds: Vec<_> = Cache::near(cwd).filter_map(remembered).filter(|(gpus, _)| !gpus.is_empty()).collect();
@@ -86,7 +82,7 @@ pub fn warn_if_cmake_kept_others(job: &Job, vars: &Vars) {
     for (gpus, folder) in builds {
         let (option, folder) = (text::typed(format!("-D{IN_CMAKE_CACHE}={list}")), text::typed(folder));
         let command = format!("cudaup run --gpu {flag} -- cmake {option} {folder}");
-        ui::warning!("the CMake build in {folder} is still for {}; run `{command}` and build again", text::join(gpus));
+        RunEvent::CmakeKeptGpus { folder: &folder, gpus: &gpus, command: &command }.report();
     }
 }
 
@@ -97,14 +93,14 @@ fn in_cmake_list(list: &str) -> BTreeSet<Capability> {
 }
 
 /// Without a GPU it is the A100's generation, the oldest that most of today's kernels compile for.
-fn targets(gpus: &[Capability], cuda: Option<&Version>) -> Vec<Target> {
+fn targets(gpus: &[Capability], cuda: Option<&Version>) -> Vec<GpuTarget> {
     let stand_in = [Capability(Version::new(&[8, 0]))];
     let compilable = |gpu: &Capability| cuda.and_then(|cuda| compat::nearest_target(gpu, cuda)).unwrap_or(gpu.clone());
     let wanted = if gpus.is_empty() { &stand_in } else { gpus };
     let chosen: BTreeSet<Capability> = wanted.iter().map(compilable).collect();
     let stands_in =
         |target: &Capability| gpus.is_empty() || gpus.iter().any(|gpu| gpu != target && compilable(gpu) == *target);
-    chosen.into_iter().map(|gpu| Target { needs_ptx: stands_in(&gpu), gpu }).collect()
+    chosen.into_iter().map(|gpu| GpuTarget { needs_ptx: stands_in(&gpu), gpu }).collect()
 }
 
 #[cfg(test)]

@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::event::RunEvent;
 use crate::host::cmake_cache::Cache;
 use crate::selection::Toolkit;
 use crate::store::views;
 use crate::util::error::{Error, Result, error};
-use crate::util::{files, text, ui};
+use crate::util::{files, text};
 
 const MAX_CACHES_AT_PROMPT: usize = 4;
 
@@ -34,7 +35,7 @@ pub fn check(command: &[OsString], cwd: &Path, toolkit: &Toolkit, run_command: &
     if builds && !has_current_one {
         return Err(cause);
     }
-    ui::warning!("{}", cause.one_line());
+    RunEvent::StaleCmakeFolder { cause: &cause }.report();
     Ok(())
 }
 

@@ -33,11 +33,10 @@ pub fn needs_naming(environment: &Environment, selection: &Selection) -> bool {
 /// The gcc to take instead of the toolkit's own choice, if the installed PyTorch would refuse that.
 pub fn for_framework(environment: &Environment, selection: &Selection, command: &[OsString]) -> Result<Option<u32>> {
     let wish = environment.context.host_compiler(selection.asked.project.as_ref())?;
-    let Some(toolkit) =
-        selection.toolkit.as_ref().filter(|_| wish == HostCompiler::Auto && !is_users_choice(environment))
-    else {
+    let Some(toolkit) = &selection.toolkit else { return Ok(None) };
+    if wish != HostCompiler::Auto || is_users_choice(environment) {
         return Ok(None);
-    };
+    }
     let python = environment.python(&selection.asked, Options { command, ..Purpose::Command.into() }).trusted;
     let torch =
         python.iter().flat_map(|python| &python.sites).map(|site| site.join("torch")).find(|torch| torch.is_dir());

@@ -14,6 +14,7 @@ use crate::config::{HostCompiler, Origin, keys};
 use crate::detect::{parts, usage};
 use crate::environment::tools::pass_down;
 use crate::environment::{Change, Environment, Options, Purpose};
+use crate::event::RunEvent;
 use crate::host::driver::Driver;
 use crate::model::component::{self, Profile};
 use crate::model::library::Library;
@@ -190,9 +191,7 @@ impl Job<'_> {
         };
         let is_lacking = Library::named(part).is_none() && offer().is_some_and(|offer| !offer.has(part));
         if is_lacking {
-            crate::util::ui::warning!(
-                "no source that can be reached has {part} for this release; `cudaup list --available` shows the others"
-            );
+            RunEvent::PartUnavailable { part }.report();
         }
         !is_lacking
     }

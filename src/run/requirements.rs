@@ -8,6 +8,7 @@ use super::Job;
 use crate::detect::survey::Survey;
 use crate::detect::{self, Answer, Basis};
 use crate::environment::Environment;
+use crate::event::RunEvent;
 use crate::host::driver::Driver;
 use crate::model::component::Profile;
 use crate::model::version::{Request, Version};
@@ -15,7 +16,6 @@ use crate::project::Project;
 use crate::project::manifest::Manifest;
 use crate::selection::{Context, Reason, ToolkitRequest};
 use crate::util::error::Result;
-use crate::util::ui;
 
 pub struct RunRequirements {
     pub asked: ToolkitRequest,
@@ -45,17 +45,17 @@ impl RunRequirements {
     }
 
     fn of_survey(asked: ToolkitRequest, survey: Survey) -> Self {
-        survey.short_notes().iter().for_each(|note| ui::warning!("{note}"));
+        survey.short_notes().iter().for_each(|note| RunEvent::Skipped { note }.report());
         Self { asked, parts: survey.usage.keys().cloned().collect(), survey }
     }
 
     /// As `use --auto` would leave the project, but in memory.
     fn detected(job: &Job, answer: Answer) -> Result<Self> {
         let cuda = obtainable(job, &answer)?;
-        let certainty = if answer.basis == Basis::Guess { " as a guess" } else { "" };
+
         let evidence = answer.evidence.as_ref().map(ToString::to_string).unwrap_or_default();
-        ui::say!("Using CUDA {cuda}{certainty}, because the project calls for {evidence}; `cudaup use --auto` pins it");
-        answer.survey.short_notes().iter().for_each(|note| ui::warning!("{note}"));
+        RunEvent::Detected { cuda: &cuda, is_guess: answer.basis == Basis::Guess, evidence: &evidence }.report();
+        answer.survey.short_notes().iter().for_each(|note| RunEvent::Skipped { note }.report());
 
         let (request, mut project) = (Request::Version(cuda.clone()), Project::read(&answer.survey.folder)?);
         let mut changes = answer.changes_to(&project.manifest, None, BTreeSet::new());
@@ -71,11 +71,7 @@ impl RunRequirements {
         if let Reason::Pin(pin) = &self.asked.reason
             && let Some(constraint) = detect::contradiction(&self.survey, toolkit.major())
         {
-            ui::warning!(
-                "{} pins CUDA {}, but the project calls for {constraint}; `cudaup use --auto` changes the pin",
-                pin.display(),
-                self.asked.request
-            );
+            RunEvent::PinContradicted { pin, request: &self.asked.request, evidence: &constraint }.report();
         }
     }
 }
@@ -95,17 +91,15 @@ fn default_or_guess(job: &Job, answer: &Answer, mut asked: ToolkitRequest) -> Re
         let installed = crate::selection::all(job.context).into_iter().map(|toolkit| toolkit.version.series());
         let at_hand = installed.rev().find(|cuda| answer.choice.workable.contains(cuda));
         let cuda = at_hand.map_or_else(|| obtainable(job, answer), Ok)?;
-        ui::say!(
-            "Using CUDA {cuda} as a guess, because nothing here says which it needs; `cudaup use VERSION` pins one"
-        );
+        RunEvent::Guessed { cuda: &cuda }.report();
         asked = ToolkitRequest { request: Request::Version(cuda), reason: Reason::Detected, project: None };
     } else if asked.reason.is_default() {
-        ui::say!("Using CUDA {}, {}, because nothing here says which it needs", asked.request, asked.reason);
+        RunEvent::UsingDefault { request: &asked.request, reason: &asked.reason }.report();
     } else {
-        ui::say!("Using this machine's own toolkit, because nothing here says which CUDA it needs");
+        RunEvent::UsingSystem.report();
     }
     if let Some(doubt) = &answer.survey.doubt {
-        ui::warning!("this toolkit may not fit, because {doubt}");
+        RunEvent::Doubt { doubt }.report();
     }
     Ok(asked)
 }

@@ -11,7 +11,7 @@ use crate::util::vars::Vars;
 
 const PREFIX: &str = "cudaup-";
 
-struct Tool {
+struct CachingTool {
     variable: &'static str,
     /// The cache that the user's settings name.
     cache: fn(&Vars) -> Option<PathBuf>,
@@ -21,9 +21,9 @@ struct Tool {
     built: &'static [&'static str],
 }
 
-const TOOLS: [Tool; 2] = [
-    Tool { variable: "PIP_CACHE_DIR", cache: pip::cache, parent: "wheels", built: &["wheels"] },
-    Tool {
+const TOOLS: [CachingTool; 2] = [
+    CachingTool { variable: "PIP_CACHE_DIR", cache: pip::cache, parent: "wheels", built: &["wheels"] },
+    CachingTool {
         variable: "UV_CACHE_DIR",
         cache: uv::cache,
         parent: "",
@@ -35,14 +35,14 @@ const TOOLS: [Tool; 2] = [
 /// `target` is all that a built wheel depends on. A cache that cannot be written is left as it is.
 pub fn changes(users_vars: &Vars, target: &str) -> Vec<Change> {
     let name = format!("{PREFIX}{}", &files::sha256(target)[..12]);
-    let redirect = |tool: &Tool| {
+    let redirect = |tool: &CachingTool| {
         let folder = tool.prepare(&(tool.cache)(users_vars)?, &name).ok()?;
         Some(Change::Set(tool.variable, folder.into()))
     };
     TOOLS.iter().filter_map(redirect).collect()
 }
 
-impl Tool {
+impl CachingTool {
     fn prepare(&self, cache: &Path, name: &str) -> std::io::Result<PathBuf> {
         let parent = cache.join(self.parent);
         let folder = parent.join(name);

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use crate::config::keys;
 use crate::config::{HostCompiler, Settings};
 use crate::environment::state::State;
-use crate::model::version::{Request, version_spelled};
+use crate::event::FileEvent;
+use crate::model::cuda_number;
+use crate::model::version::Request;
 use crate::project::{Project, lock, manifest};
 use crate::python::{Place, PythonEnv};
 use crate::store::locks::Lock;
@@ -13,8 +15,8 @@ use crate::store::preflight::root_for_this_processor;
 use crate::store::views::View;
 use crate::store::{Installed, PackageKind, Store};
 use crate::util::error::{Result, error};
+use crate::util::files;
 use crate::util::vars::Vars;
-use crate::util::{files, ui};
 
 #[derive(Debug, Clone)]
 pub struct Context {
@@ -24,7 +26,7 @@ pub struct Context {
     pub store: Store,
     shared: Vec<Store>,
     cwd: Option<PathBuf>,
-    is_hurried: bool,
+    uses_cached_lock: bool,
 }
 
 impl Context {
@@ -36,7 +38,8 @@ impl Context {
             .into_iter()
             .map(|root| Store { root: root_for_this_processor(root), shared: true })
             .collect();
-        let context = Self { vars, settings, store, shared, cwd: std::env::current_dir().ok(), is_hurried: false };
+        let context =
+            Self { vars, settings, store, shared, cwd: std::env::current_dir().ok(), uses_cached_lock: false };
         context.stores().try_for_each(Store::check_format)?;
         Ok(context)
     }
@@ -50,7 +53,7 @@ impl Context {
 
     /// For the hook and the shims, which read only what selects a toolkit and change nothing.
     pub fn with_cached_lock(self) -> Self {
-        Self { is_hurried: true, ..self }
+        Self { uses_cached_lock: true, ..self }
     }
 
     /// A build tool may have cleared the variable that names the store of the view that it calls.
@@ -79,7 +82,7 @@ impl Context {
         std::iter::once(&self.store).chain(&self.shared)
     }
 
-    /// What every store has on a shelf for this machine.
+    /// What every store has of a kind for this machine.
     pub fn installed(&self, kind: PackageKind) -> impl Iterator<Item = Installed> {
         self.stores().flat_map(move |store| store.contents(kind)).flatten().filter(Installed::fits_host)
     }
@@ -117,7 +120,7 @@ impl Context {
             typed.filter_map(|typed| typed.parse().ok()).collect()
         };
         let read = |folder| {
-            if self.is_hurried {
+            if self.uses_cached_lock {
                 Project::read_for_selection(folder, &self.vars, overrides)
             } else {
                 Project::read(folder)
@@ -129,7 +132,7 @@ impl Context {
     /// `cu124` and its like are versions, unless a linked toolkit has that name.
     pub fn normalize_request(&self, request: Request) -> Request {
         if let Request::Linked(name) = &request
-            && let Some(version) = version_spelled(name)
+            && let Some(version) = cuda_number::spelled(name)
             && !self.has_link(name)
         {
             return Request::Version(version);
@@ -152,10 +155,7 @@ impl Context {
                 .is_none_or(|pinned| file.parent().is_some_and(|folder| folder != pinned && folder.starts_with(pinned)))
         };
         for file in [manifest::FILE, lock::FILE].iter().filter_map(nearest).filter(is_ignored) {
-            ui::warning!(
-                "{} does not apply, because no .cuda-version is beside it; run `cudaup use VERSION` in its folder",
-                file.display()
-            );
+            FileEvent::IgnoredWithoutPin { file: &file }.report();
         }
     }
 

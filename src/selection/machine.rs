@@ -16,6 +16,7 @@ impl Context {
     pub fn stand_in_machine(&self) -> Result<Option<Driver>> {
         let origins = [self.settings.origin(&keys::DRIVER), self.settings.origin(&keys::GPU)];
         let is_given_now = origins.into_iter().flatten().any(|origin| origin.is_for_this_command());
-        Ok(self.described_machine()?.filter(|_| is_given_now || Driver::from_files(&self.vars).gpus.is_empty()))
+        let Some(described) = self.described_machine()? else { return Ok(None) };
+        Ok((is_given_now || Driver::from_files(&self.vars).gpus.is_empty()).then_some(described))
     }
 }

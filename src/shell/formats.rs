@@ -7,17 +7,21 @@ use crate::util::error::{Error, Result, error};
 use crate::util::text;
 
 #[derive(Clone, Copy)]
-pub struct Format {
+pub struct EnvFormat {
     pub name: &'static str,
     pub purpose: Option<&'static str>,
     pub syntax: &'static dyn Syntax,
 }
 
-pub fn all() -> Vec<Format> {
-    let mut formats = vec![Format { name: "sh", purpose: None, syntax: &Posix }];
-    formats.extend(SHELLS.iter().map(|shell| Format { name: shell.name(), purpose: None, syntax: shell.language() }));
-    formats.push(Format { name: "dotenv", purpose: Some("For editors"), syntax: &Dotenv });
-    formats.push(Format { name: "github", purpose: Some("To append to $GITHUB_ENV"), syntax: &Github });
+pub fn all() -> Vec<EnvFormat> {
+    let mut formats = vec![EnvFormat { name: "sh", purpose: None, syntax: &Posix }];
+    formats.extend(SHELLS.iter().map(|shell| EnvFormat {
+        name: shell.name(),
+        purpose: None,
+        syntax: shell.language(),
+    }));
+    formats.push(EnvFormat { name: "dotenv", purpose: Some("For editors"), syntax: &Dotenv });
+    formats.push(EnvFormat { name: "github", purpose: Some("To append to $GITHUB_ENV"), syntax: &Github });
     formats
 }
 

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use super::rc_file::{self, Removal};
 use super::{Language, SHELLS, Shell};
 use crate::environment::compiler_cache;
+use crate::event::FileEvent;
 use crate::model::platform::Platform;
 use crate::selection::Context;
 use crate::store::shims;
 use crate::util::error::{Result, error};
 use crate::util::mode::Mode;
-use crate::util::{files, text, ui};
+use crate::util::{files, text};
 
 /// Tells cudaup's init files from others of the same name.
 const SIGNATURE: &str = "# Written by `cudaup setup`";
@@ -64,18 +65,14 @@ pub fn write_site_files(context: &Context, folder: &Path, mode: Mode) -> Result<
             files::create_public_dir(folder)?;
             files::replace(&path, init_script(context, language, Some("CUDAUP_SHARED"))?, Some(0o644))?;
         }
-        ui::say!("{} {}", mode.words("Wrote", "Would write"), path.display());
+        FileEvent::Wrote { mode, path: &path }.report();
     }
     let executable = context.store.executable(&context.vars)?;
     if executable != shims::executable(&context.vars)? {
-        ui::say!("Users run a copy of cudaup, {}; run this again after you update yours", executable.display());
+        FileEvent::SiteUsesCopy { executable: &executable }.report();
     }
     if let Some(closed) = files::closed_to_others(&context.store.root) {
-        ui::warning!(
-            "other users cannot enter {}, so they cannot reach this store; open it with `chmod o+x`, \
-             or set CUDAUP_HOME to a folder of the site's and install there",
-            closed.display()
-        );
+        FileEvent::StoreClosedToOthers { closed }.report();
     }
     Ok(())
 }
@@ -96,17 +93,11 @@ pub fn add_lines(context: &Context, shell: &dyn Shell, mode: Mode) -> Result<()>
         let shown = String::from_utf8_lossy(&line);
         match add_line(&file, &line, position, mode) {
             Ok(true) if position == Position::Top => {
-                ui::say!(
-                    "{} to the top of {}, for commands over ssh:\n  {shown}",
-                    mode.words("Added", "Would add"),
-                    file.display()
-                )
+                FileEvent::LineAddedAtTop { mode, file: &file, line: &shown }.report()
             }
-            Ok(true) => ui::say!("{} to {}:\n  {shown}", mode.words("Added", "Would add"), file.display()),
-            Ok(false) => ui::say!("{} is set up already", file.display()),
-            Err(cause) => {
-                ui::warning!("cannot change {} ({cause}); add this line yourself:\n  {shown}", file.display())
-            }
+            Ok(true) => FileEvent::LineAdded { mode, file: &file, line: &shown }.report(),
+            Ok(false) => FileEvent::LinePresent { file: &file }.report(),
+            Err(cause) => FileEvent::LineNotAdded { file: &file, line: &shown, cause: &cause }.report(),
         }
     }
     Ok(())
@@ -130,7 +121,7 @@ pub fn undo(context: &Context) -> Result<()> {
             let line = source_line(shell.language(), &init);
             for file in &start_up_files {
                 if let Err(cause) = remove_both_forms(file, &line) {
-                    ui::warning!("{cause}; delete cudaup's line from it yourself");
+                    FileEvent::LineNotRemoved { cause: &cause }.report();
                 }
             }
             if is_cudaups(&init) {
@@ -218,7 +209,7 @@ fn remove_both_forms(file: &Path, line: &[u8]) -> Result<()> {
     let had_remote_form = remove_line(file, &unless_interactive(line))?;
     let had_plain_form = remove_line(file, line)?;
     if had_remote_form || had_plain_form {
-        ui::say!("Removed cudaup's line from {}", file.display());
+        FileEvent::LineRemoved { file }.report();
     }
     Ok(())
 }

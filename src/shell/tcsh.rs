@@ -97,11 +97,10 @@ impl Language for Csh {
             tests.extend(value.as_ref().map(|value| format!("x${{{name}:q}} == x{}", refer(value.as_encoded_bytes()))));
         }
         for (path, time) in &watch_list.unchanged {
-            let seconds = time
-                .duration_since(SystemTime::UNIX_EPOCH)
-                .ok()
-                .filter(|_| *time + Duration::from_millis(1_020) < watch_list.since)?
-                .as_secs();
+            if *time + Duration::from_millis(1_020) >= watch_list.since {
+                return None;
+            }
+            let seconds = time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs();
             tests.push(format!("-M {} == {seconds}", refer(path.as_os_str().as_encoded_bytes())));
         }
         tests

@@ -24,7 +24,7 @@ pub struct Borrower {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Record {
+pub struct BorrowRecord {
     pub borrower: Borrower,
     /// What was asked for, to find the toolkit again.
     pub request: Request,
@@ -33,7 +33,7 @@ pub struct Record {
     pub wheels: BTreeMap<String, PathBuf>,
 }
 
-impl Record {
+impl BorrowRecord {
     pub fn read(folder: &Path) -> Option<Self> {
         serde_json::from_slice(&files::read_bounded(&folder.join(RECORD), 100_000).ok()??).ok()
     }
@@ -57,13 +57,13 @@ impl Store {
         self.borrowed().join(format!("{}-{}", borrower.series, &files::sha256(key.join(&0))[..12]))
     }
 
-    pub fn borrowings(&self) -> Vec<(PathBuf, Record)> {
-        let with_record = |folder: PathBuf| Record::read(&folder).map(|record| (folder, record));
+    pub fn borrowings(&self) -> Vec<(PathBuf, BorrowRecord)> {
+        let with_record = |folder: PathBuf| BorrowRecord::read(&folder).map(|record| (folder, record));
         files::children(&self.borrowed()).into_iter().filter_map(with_record).collect()
     }
 
     /// Writes only what differs, and the record last.
-    pub fn write_borrowed(&self, record: &Record, links: &BTreeMap<String, PathBuf>) -> Result<()> {
+    pub fn write_borrowed(&self, record: &BorrowRecord, links: &BTreeMap<String, PathBuf>) -> Result<()> {
         let folder = self.borrowed_by(&record.borrower);
         remove_links(&folder, |name| !links.contains_key(name))?;
         for (name, target) in links {
@@ -71,7 +71,7 @@ impl Store {
             files::create_public_dir(link.parent().unwrap_or(&folder))?;
             files::replace_link(&link, target)?;
         }
-        if Record::read(&folder).as_ref() != Some(record) {
+        if BorrowRecord::read(&folder).as_ref() != Some(record) {
             files::create_public_dir(&folder)?;
             files::replace(&folder.join(RECORD), to_json(record)?, Some(0o644))?;
         }

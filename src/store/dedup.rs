@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::receipt::Node;
+use super::receipt::FileNode;
 use super::{PACKAGE_KINDS, Store};
 use crate::archive::blobs::Blob;
 
@@ -23,7 +23,7 @@ impl Deduplicator {
         let mut dedup = HashMap::new();
         for installed in PACKAGE_KINDS.into_iter().flat_map(|kind| store.contents(kind)).flatten() {
             for (name, entry) in installed.receipt().into_iter().flat_map(|receipt| receipt.files) {
-                if let Node::File { sha256, size: WORTH_SHARING.., executable } = entry.node {
+                if let FileNode::File { sha256, size: WORTH_SHARING.., executable } = entry.node {
                     dedup.insert((sha256, executable), installed.root.join(name));
                 }
             }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Store;
 use super::dedup::{Deduplicator, WORTH_SHARING};
 use super::receipt::node_of;
-use super::receipt::{Entry, Header, Node, Receipt};
+use super::receipt::{Entry, FileNode, Header, Receipt};
 use super::scratch::Scratch;
 use crate::archive::blobs::{Blob, Blobs};
 use crate::archive::normal_name;
@@ -62,7 +62,7 @@ impl<'a> Draft<'a> {
         self.staged.insert(name.to_owned(), blob);
     }
 
-    pub fn put(&mut self, name: &str, node: Node, components: BTreeSet<String>) {
+    pub fn put(&mut self, name: &str, node: FileNode, components: BTreeSet<String>) {
         self.staged.remove(name);
         self.receipt.files.insert(name.to_owned(), Entry { node, components });
     }
@@ -78,7 +78,7 @@ impl<'a> Draft<'a> {
 
     fn put_content(&mut self, name: &str, text: &[u8], mode: u32) -> Result<()> {
         let executable = mode & 0o111 != 0;
-        let node = Node::File { sha256: files::sha256(text), size: text.len() as u64, executable };
+        let node = FileNode::File { sha256: files::sha256(text), size: text.len() as u64, executable };
         let components = self.receipt.files.get(name).map(|entry| entry.components.clone()).unwrap_or_default();
         if self.content_path(name, &node).is_some_and(|path| node.fault(&path).is_none()) {
             self.receipt.files.insert(name.to_owned(), Entry { node, components });
@@ -89,10 +89,10 @@ impl<'a> Draft<'a> {
     }
 
     pub fn put_link(&mut self, name: &str, target: &str) {
-        self.put(name, Node::Link { target: target.to_owned() }, BTreeSet::new());
+        self.put(name, FileNode::Link { target: target.to_owned() }, BTreeSet::new());
     }
 
-    fn content_path(&self, name: &str, node: &Node) -> Option<PathBuf> {
+    fn content_path(&self, name: &str, node: &FileNode) -> Option<PathBuf> {
         let on_disk =
             || self.base.as_ref().filter(|(_, was)| was.files.get(name).is_some_and(|entry| entry.node == *node));
         self.staged.get(name).map(|blob| blob.path.clone()).or_else(|| on_disk().map(|(root, _)| root.join(name)))
@@ -120,7 +120,7 @@ impl<'a> Draft<'a> {
         for _ in 0..40 {
             let ends = name.match_indices('/').map(|(end, _)| end).chain([name.len()]);
             let mut links = ends.filter_map(|end| match &self.receipt.files.get(&name[..end])?.node {
-                Node::Link { target } => Some((end, target)),
+                FileNode::Link { target } => Some((end, target)),
                 _ => None,
             });
             let Some((end, target)) = links.next() else {
@@ -172,12 +172,12 @@ impl<'a> Draft<'a> {
         let ready = self.seal()?;
         let new = &ready.receipt;
         let arrives = |(name, entry): &(&String, &Entry)| match entry.node {
-            Node::File { .. } => ready.staged.contains_key(*name),
+            FileNode::File { .. } => ready.staged.contains_key(*name),
             _ => entry.node.fault(&root.join(name)).is_some(),
         };
         let mut arriving: Vec<_> = new.files.iter().filter(arrives).collect();
         // Links come after what they point to, and programs after what they need.
-        arriving.sort_by_key(|(name, entry)| (name.starts_with("bin/"), matches!(entry.node, Node::Link { .. })));
+        arriving.sort_by_key(|(name, entry)| (name.starts_with("bin/"), matches!(entry.node, FileNode::Link { .. })));
         let leaving: BTreeMap<_, _> =
             was.files.clone().into_iter().filter(|(name, _)| !new.files.contains_key(name)).collect();
         if !arriving.is_empty() {
@@ -204,8 +204,11 @@ impl<'a> Draft<'a> {
                 }
             }
         }
-        let sizes =
-            self.receipt.files.values().map(|entry| if let Node::File { size, .. } = entry.node { size } else { 0 });
+        let sizes = self
+            .receipt
+            .files
+            .values()
+            .map(|entry| if let FileNode::File { size, .. } = entry.node { size } else { 0 });
         self.receipt.header.size = sizes.sum();
         self.receipt.archives.sort_by(|a, b| a.path.cmp(&b.path));
         self.receipt.archives.dedup();
@@ -221,14 +224,14 @@ struct Sealed {
 }
 
 impl Sealed {
-    fn place(&self, root: &Path, name: &str, node: &Node) -> Result<()> {
+    fn place(&self, root: &Path, name: &str, node: &FileNode) -> Result<()> {
         let path = root.join(name);
         files::create_public_dir(path.parent().unwrap_or(root))?;
         let source = match (node, self.staged.get(name)) {
-            (Node::Folder, _) => return files::create_public_dir(&path),
-            (Node::File { .. }, Some(blob)) => blob.path.clone(),
-            (Node::File { .. }, None) => return Err(error!("{name} has no content")),
-            (Node::Link { target }, _) => {
+            (FileNode::Folder, _) => return files::create_public_dir(&path),
+            (FileNode::File { .. }, Some(blob)) => blob.path.clone(),
+            (FileNode::File { .. }, None) => return Err(error!("{name} has no content")),
+            (FileNode::Link { target }, _) => {
                 let link = self.scratch.path().join("link");
                 fs_err::os::unix::fs::symlink(target, &link)?;
                 if !path.is_symlink() && path.is_dir() {

@@ -21,7 +21,7 @@ pub struct Link {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct LinkRecord {
     format: u32,
     version: Version,
     platform: Platform,
@@ -36,7 +36,7 @@ impl Store {
         let folder = self.link_dir(name);
         let path = folder.join("link.json");
         let Ok(json) = std::fs::read(&path) else { return Ok(None) };
-        let record: Record = receipt::parse(&path, &json)?;
+        let record: LinkRecord = receipt::parse(&path, &json)?;
         // The target of a symlink can be any bytes, which JSON cannot hold.
         let root = fs_err::read_link(folder.join("root"))?;
         let launchers = Some(folder.join("bin")).filter(|bin| bin.is_dir());
@@ -67,7 +67,7 @@ impl Store {
                 [b"#!/bin/sh\nexec ", &*text::shell_word(real.as_os_str().as_encoded_bytes()), b" \"$@\"\n"].concat();
             files::replace(&folder.join("bin").join(tool), script, Some(0o755))?;
         }
-        let record = Record { format: 1, version: version.clone(), platform: Platform::host() };
+        let record = LinkRecord { format: 1, version: version.clone(), platform: Platform::host() };
         files::replace(&folder.join("link.json"), receipt::to_json(&record)?, Some(0o644))?;
         files::create_public_dir(&self.root.join("links"))?;
         if self.link_dir(name).exists() && self.link(name).is_ok_and(|link| link.is_none()) {

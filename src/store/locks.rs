@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use super::Store;
 use super::lease::{Contender, Lease};
+use crate::event::FileEvent;
 use crate::util::error::Result;
-use crate::util::{files, ui};
+use crate::util::files;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
@@ -57,7 +58,7 @@ impl Store {
                 return Ok(lock);
             }
             if pause == FIRST_PAUSE && !purpose.is_empty() {
-                ui::say!("Waiting for another cudaup that is working on {purpose}");
+                FileEvent::WaitingForLock { purpose }.report();
             }
             std::thread::sleep(pause);
             pause = LONGEST_PAUSE.min(2 * pause);

@@ -1,8 +1,10 @@
-//! Brings a store that an earlier release wrote to today's layout. Reading needs none of this.
+//! Brings a store that an earlier release wrote to today's layout. Records are brought up to date as they are read.
 
 use std::path::PathBuf;
 
 use super::Store;
+use super::receipt::CompilerChoice;
+use crate::model::version::Version;
 use crate::util::error::Result;
 use crate::util::{files, text};
 
@@ -38,5 +40,12 @@ impl Store {
             files::remove(&link)?;
         }
         Ok(())
+    }
+}
+
+impl CompilerChoice {
+    /// The first release recorded gcc's version in the description alone.
+    pub fn migrate(&mut self) {
+        self.gcc = self.gcc.or_else(|| Some(Version::leading(self.description.strip_prefix("gcc ")?)?.major()));
     }
 }

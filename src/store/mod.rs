@@ -154,7 +154,7 @@ impl Store {
         Ok(Header::read(root)?.map(|header| Installed { root: root.to_owned(), header, shared: self.shared }))
     }
 
-    /// What is on a shelf, with an error for each receipt that cannot be read.
+    /// What is of a kind, with an error for each receipt that cannot be read.
     pub fn contents(&self, kind: PackageKind) -> impl Iterator<Item = Result<Installed>> + use<'_> {
         files::children(&self.folder_of(kind)).into_iter().filter_map(|root| self.open(&root).transpose())
     }

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Access, StatVfsMountFlags};
 
 use super::{PACKAGE_KINDS, PackageKind, Store};
+use crate::event::FileEvent;
 use crate::model::platform::Platform;
 use crate::util::error::{Result, error};
-use crate::util::{files, text, ui};
+use crate::util::{files, text};
 
 const ELSEWHERE: &str = "put the store on another disk with `cudaup config set home FOLDER`, or CUDAUP_HOME";
 
@@ -70,10 +71,7 @@ impl Store {
             _ => {}
         }
         if user.is_root() && metadata.uid() != 0 && place != self.root {
-            ui::warning!(
-                "root is making a store in {}, whose owner will not be able to change it; cudaup needs no sudo",
-                place.display()
-            );
+            FileEvent::RootMakesStore { place }.report();
         }
         let is_apart = |folder: &PathBuf| folder.metadata().is_ok_and(|other| other.dev() != metadata.dev());
         match PACKAGE_KINDS

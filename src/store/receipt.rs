@@ -77,11 +77,6 @@ impl CompilerChoice {
     pub fn is_users(&self) -> bool {
         self.reason.starts_with("host-compiler ")
     }
-
-    pub fn gcc_major(&self) -> Option<u32> {
-        // Receipts of release 0.1.0 have the version in the description only.
-        self.gcc.or_else(|| Some(Version::leading(self.description.strip_prefix("gcc ")?)?.major()))
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,7 +102,7 @@ pub struct Receipt {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     #[serde(flatten)]
-    pub node: Node,
+    pub node: FileNode,
     /// Empty for what cudaup generated.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub components: BTreeSet<String>,
@@ -115,7 +110,7 @@ pub struct Entry {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
-pub enum Node {
+pub enum FileNode {
     File { sha256: String, size: u64, executable: bool },
     Link { target: String },
     Folder,
@@ -174,7 +169,9 @@ impl Header {
                 break;
             }
         }
-        parse(&path, &text).map(Some)
+        let mut header: Self = parse(&path, &text)?;
+        header.host_compiler.iter_mut().for_each(CompilerChoice::migrate);
+        Ok(Some(header))
     }
 
     pub fn has(&self, component: &str) -> bool {
@@ -231,7 +228,8 @@ impl Receipt {
         let root = path.parent().unwrap_or(path);
         let json = fs_err::read(path)
             .map_err(|cause| if cause.kind() == ErrorKind::NotFound { just_removed(root) } else { cause.into() })?;
-        let receipt: Self = parse(path, &json)?;
+        let mut receipt: Self = parse(path, &json)?;
+        receipt.header.host_compiler.iter_mut().for_each(CompilerChoice::migrate);
         let is_inside = |name: &String| normal_name(name).as_ref() == Some(name) && !name.is_empty();
         match receipt.files.keys().chain(receipt.pending.keys()).find(|name| !is_inside(name)) {
             Some(name) => Err(damaged(path, format_args!("it lists `{name}`"))),
@@ -252,7 +250,7 @@ impl Receipt {
     }
 }
 
-impl Node {
+impl FileNode {
     pub fn fault(&self, path: &Path) -> Option<&'static str> {
         let Ok(found) = std::fs::symlink_metadata(path) else { return Some("missing") };
         // A file that a shared store lends is a link to there.
@@ -313,6 +311,6 @@ fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
     error!("{} is damaged: {cause}", path.display()).hint(fix)
 }
 
-pub fn node_of(blob: &Blob) -> Node {
-    Node::File { sha256: blob.sha256.clone(), size: blob.size, executable: blob.executable }
+pub fn node_of(blob: &Blob) -> FileNode {
+    FileNode::File { sha256: blob.sha256.clone(), size: blob.size, executable: blob.executable }
 }

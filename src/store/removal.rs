@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::receipt::{self, Receipt};
 use super::{PACKAGE_KINDS, PackageKind, Store, lease};
+use crate::event::FileEvent;
 use crate::util::error::Result;
-use crate::util::{files, text, ui};
+use crate::util::{files, text};
 
 /// The receipt's name in a prefix that is being deleted where it stands.
 const TOMBSTONE: &str = ".cudaup-removed";
@@ -49,7 +50,7 @@ impl Store {
         files::create_public_dir(&folder)?;
         let place = tempfile::Builder::new().prefix(&format!("{}-", files::name(root))).tempdir_in(folder)?.keep();
         fs_err::rename(root, place.join("files"))?;
-        ui::warning!("{} {cause}; they are now in {}", root.display(), place.join("files").display());
+        FileEvent::SetAside { root, cause, now_in: &place.join("files") }.report();
         Ok(())
     }
 
@@ -113,8 +114,8 @@ pub fn finish_removal(root: &Path) -> Result<()> {
     if strangers.is_empty() {
         return files::remove(root);
     }
-    let names = strangers.iter().map(|file| file.strip_prefix(root).unwrap_or(file).display());
-    ui::warning!("{} stays, with files that cudaup did not write: {}", root.display(), text::summary(names));
+    let names = strangers.iter().map(|file| file.strip_prefix(root).unwrap_or(file));
+    FileEvent::ForeignFilesKept { root, files: &Vec::from_iter(names) }.report();
     Ok(())
 }
 
@@ -136,7 +137,7 @@ fn files_of_others(root: &Path, receipt: &Path) -> Option<Vec<PathBuf>> {
         // A copy that followed links has folders where the receipt has links.
         let is_or_was_link = |name: &Path| {
             let entry = name.to_str().and_then(|name| receipt.files.get(name).or(receipt.pending.get(name)));
-            entry.is_some_and(|entry| entry.node != receipt::Node::Folder)
+            entry.is_some_and(|entry| entry.node != receipt::FileNode::Folder)
         };
         name.ancestors().any(is_or_was_link)
             || files::name(name).starts_with(".cudaup-")

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::Store;
+use crate::event::FileEvent;
 use crate::host::release;
 use crate::model::component;
 use crate::util::error::Result;
 use crate::util::files;
-use crate::util::ui;
 use crate::util::vars::{SHIM_MARKER, Vars};
 
 /// The names under which compilers look for a linker.
@@ -116,7 +116,7 @@ fn write_shim(shim: &Path, executable: &Path) -> Result<()> {
         files::replace(&marker, "", Some(0o644))?;
     }
     if is_someone_elses(shim) {
-        ui::warning!("{} is not cudaup's, so it stays, and {} gets no shim", shim.display(), files::name(shim));
+        FileEvent::ShimKept { shim }.report();
     } else if !files::same_file(shim, executable) {
         files::replace_link(shim, executable)?;
     }

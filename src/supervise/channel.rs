@@ -15,7 +15,7 @@ const BLOCK: usize = 64 << 10;
 /// Our pieces fill a pipe less tightly than the command's own writes, and a reader may wait for the exit first.
 const PIPE_SIZE: usize = 4 * BLOCK;
 
-pub struct Channel {
+pub struct OutputChannel {
     pub incoming: File,
     pub outgoing: File,
 }
@@ -25,7 +25,7 @@ pub fn has_reader(pipe: &File) -> bool {
     poll(&mut waited_for, Some(&Timespec::default())) == Ok(0)
 }
 
-impl Channel {
+impl OutputChannel {
     /// Goes on until the last writer has gone, which may be days after the command. If the reader goes, so does the
     /// channel, and the writers get the error that they would have got.
     ///

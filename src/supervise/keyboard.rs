@@ -24,7 +24,7 @@ pub fn serve(pseudo: &[BorrowedFd], exited: &OwnedFd) {
     let is_raw = |settings: &Termios| !settings.local_modes.contains(LocalModes::ICANON);
     loop {
         let raw = pseudo.iter().find_map(|end| Some((end, termios::tcgetattr(end).ok().filter(is_raw)?)));
-        let raw = raw.filter(|_| is_in_foreground());
+        let raw = if is_in_foreground() { raw } else { None };
         match (&raw, termios::tcgetattr(&stdin)) {
             (Some((_, wanted)), Ok(real)) if !is_raw(&real) => {
                 let mut mirrored = wanted.clone();
@@ -36,12 +36,16 @@ pub fn serve(pseudo: &[BorrowedFd], exited: &OwnedFd) {
             _ => {}
         }
         let mut waited_for = vec![PollFd::new(exited, PollFlags::IN)];
-        waited_for.extend(raw.as_ref().filter(|_| original.is_some()).map(|_| PollFd::new(&stdin, PollFlags::IN)));
+        if raw.is_some() && original.is_some() {
+            waited_for.push(PollFd::new(&stdin, PollFlags::IN));
+        }
         let _ = poll(&mut waited_for, Some(&TICK));
         if !waited_for[0].revents().is_empty() {
             return restore(&mut original);
         }
-        if let Some((end, _)) = raw.filter(|_| waited_for.get(1).is_some_and(|keys| !keys.revents().is_empty())) {
+        if let Some((end, _)) = raw
+            && waited_for.get(1).is_some_and(|keys| !keys.revents().is_empty())
+        {
             std::thread::sleep(GRACE);
             pass_unread_keys(*end);
         }

@@ -21,13 +21,13 @@ use output::Outputs;
 use relay::Message;
 use signals::Blocked;
 
-pub struct Finished {
+pub struct SupervisedRun {
     pub status: ExitStatus,
     /// The end of its output, as far as that could be seen. Empty after a success.
     pub output: Vec<u8>,
 }
 
-pub fn run(mut command: Command) -> io::Result<Finished> {
+pub fn run(mut command: Command) -> io::Result<SupervisedRun> {
     let mut outputs = Outputs::connect(&mut command)?;
     let signals = Blocked::all()?;
     let (mut relay, mut socket) = relay::start(&command, outputs.take_channels())?;
@@ -56,7 +56,7 @@ pub fn run(mut command: Command) -> io::Result<Finished> {
     if has_failed {
         output.write_all(&outputs.read_back())?;
     }
-    Ok(Finished { status, output })
+    Ok(SupervisedRun { status, output })
 }
 
 /// Returns whether the command failed, and leaves it unreaped.

@@ -12,13 +12,13 @@ use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, OptionalActions, OutputModes};
 
-use super::channel::{Channel, KEPT_BYTES, has_reader};
+use super::channel::{KEPT_BYTES, OutputChannel, has_reader};
 use crate::util::files;
 
 /// A pipe or a terminal gets a channel, and a regular file is read back. Anything else, such as a socket, is not seen.
 #[derive(Default)]
 pub struct Outputs {
-    channels: Vec<Channel>,
+    channels: Vec<OutputChannel>,
     /// Each opened for reading, at the place where the command's output starts.
     files: Vec<File>,
 }
@@ -65,11 +65,11 @@ impl Outputs {
             None
         };
         let Some((incoming, commands_end)) = ends else { return Ok(None) };
-        self.channels.push(Channel { incoming: incoming.into(), outgoing });
+        self.channels.push(OutputChannel { incoming: incoming.into(), outgoing });
         Ok(Some(commands_end))
     }
 
-    pub fn take_channels(&mut self) -> Vec<Channel> {
+    pub fn take_channels(&mut self) -> Vec<OutputChannel> {
         std::mem::take(&mut self.channels)
     }
 

@@ -14,7 +14,7 @@ use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::Pid;
 use rustix::termios;
 
-use super::channel::Channel;
+use super::channel::OutputChannel;
 use super::forwarding::{Forwarder, TICK};
 use super::signals::{self, Blocked};
 use super::{keyboard, output};
@@ -62,7 +62,7 @@ impl Message {
 }
 
 /// Returns once the relay is ready. The caller has blocked all signals, and the relay inherits that.
-pub(super) fn start(command: &Command, channels: Vec<Channel>) -> io::Result<(Child, UnixStream)> {
+pub(super) fn start(command: &Command, channels: Vec<OutputChannel>) -> io::Result<(Child, UnixStream)> {
     let (mut ours, its) = UnixStream::pair()?;
     let ends = channels.iter().flat_map(|channel| [channel.incoming.as_raw_fd(), channel.outgoing.as_raw_fd()]);
     let passed: Vec<RawFd> = [its.as_raw_fd()].into_iter().chain(ends).collect();
@@ -96,8 +96,8 @@ pub fn serve(vars: &Vars) -> io::Result<()> {
     // SAFETY: the supervisor has opened each for this process, and names it once.
     let mut passed = numbers.split(' ').flat_map(str::parse).map(|number| unsafe { OwnedFd::from_raw_fd(number) });
     let mut socket = UnixStream::from(passed.next().ok_or(io::ErrorKind::InvalidInput)?);
-    let channels: Vec<Channel> =
-        std::iter::from_fn(|| Some(Channel { incoming: passed.next()?.into(), outgoing: passed.next()?.into() }))
+    let channels: Vec<OutputChannel> =
+        std::iter::from_fn(|| Some(OutputChannel { incoming: passed.next()?.into(), outgoing: passed.next()?.into() }))
             .collect();
     let terminals = channels.iter().filter(|channel| channel.outgoing.is_terminal());
     let terminals: Vec<(File, File)> = terminals
@@ -107,7 +107,7 @@ pub fn serve(vars: &Vars) -> io::Result<()> {
 
     std::thread::scope(|scope| {
         let exited = &exited;
-        let start = |channel: Channel| {
+        let start = |channel: OutputChannel| {
             let (sender, receiver) = mpsc::channel();
             scope.spawn(move || channel.carry(exited, sender));
             receiver

@@ -17,7 +17,7 @@ pub struct TomlFile {
 }
 
 /// A key with its value.
-pub struct Entry<'a> {
+pub struct TomlEntry<'a> {
     /// In lower case with hyphens, however it was typed.
     pub key: String,
     pub item: &'a Item,
@@ -38,17 +38,17 @@ impl TomlFile {
         Ok(Self { path: path.to_owned(), document })
     }
 
-    pub fn entries(&self) -> Result<Vec<Entry<'_>>> {
+    pub fn entries(&self) -> Result<Vec<TomlEntry<'_>>> {
         self.entries_of(self.document.as_table())
     }
 
-    pub fn entries_of<'a>(&self, table: &'a dyn TableLike) -> Result<Vec<Entry<'a>>> {
+    pub fn entries_of<'a>(&self, table: &'a dyn TableLike) -> Result<Vec<TomlEntry<'a>>> {
         if table.len() > MAX_ITEMS {
             return Err(error!("{} has a table of more than {MAX_ITEMS} keys", self.path.display()).hint("shorten it"));
         }
         let entry = |(key, item)| {
             let span = table.key(key).and_then(|key| key.span());
-            Entry { key: normal_key(key), item, place: self.place(span.clone()), line: self.line(span) }
+            TomlEntry { key: normal_key(key), item, place: self.place(span.clone()), line: self.line(span) }
         };
         Ok(table.iter().map(entry).collect())
     }
@@ -71,7 +71,7 @@ impl TomlFile {
     }
 
     /// The entry's value, with the items of a list joined by `separator`.
-    pub fn text(&self, entry: &Entry, separator: &str) -> Result<String> {
+    pub fn text(&self, entry: &TomlEntry, separator: &str) -> Result<String> {
         let text = match entry.item.as_value() {
             Some(Value::Array(items)) => items
                 .iter()
@@ -91,7 +91,7 @@ impl TomlFile {
     }
 }
 
-impl Entry<'_> {
+impl TomlEntry<'_> {
     pub fn unknown<'k>(&self, known: impl IntoIterator<Item = &'k str> + Clone) -> Error {
         error!("{}: unknown key `{}`", self.place, text::excerpt(&self.key)).hint(text::did_you_mean(&self.key, known))
     }

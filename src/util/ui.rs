@@ -1,8 +1,6 @@
 //! What the user sees: data on stdout, everything else on stderr.
 
-use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Mutex, PoisonError};
 
 use crate::util::error::{Error, Result};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -78,14 +76,6 @@ fn write_to_stderr(line: &str) {
     if !is_quiet() {
         // A closed stderr must not stop the work.
         let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
-    }
-}
-
-/// For a search, which runs again after a failure and should not repeat itself.
-pub fn say_once(line: &str) {
-    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if SAID.lock().unwrap_or_else(PoisonError::into_inner).insert(line.to_owned()) {
-        narrate(line);
     }
 }
 

@@ -147,12 +147,12 @@ fn an_environment_that_changes_or_goes_breaks_only_its_borrowing() {
     sandbox.sh(&format!("cudaup install; rm -r ../{SITE}/*")).ok();
     install_cublas(&sandbox, "nvidia_cublas_cu12-12.6.4.1", "nvidia/cublas", 12);
     exec(&sandbox, COMPILE).ok();
-    sandbox.run("doctor").prints("has changed").prints("cudaup install");
-    sandbox.sh("cudaup install; cudaup doctor || true").never("has changed");
+    assert_eq!(sandbox.finding("borrowing-unlinked", "warning")["fix"], "cudaup install");
+    sandbox.sh("cudaup install; cudaup doctor --json || :").prints("\"findings\"").never("borrowing-unlinked");
     exec(&sandbox, BUILD).prints_only("toolkit wheel loaded");
 
     sandbox.sh("rm -r .venv; cudaup exec -- nvcc; cudaup verify; cudaup env").ok().never("borrowed");
-    sandbox.run("doctor").prints("environment that is gone").prints("cudaup component add cublas");
+    assert!(sandbox.finding("lender-gone", "warning")["fix"].as_str().unwrap().contains("cudaup component add cublas"));
     sandbox.run("prune").ok().says("borrowed");
     assert!(!sandbox.store().join("borrowed").exists());
 }

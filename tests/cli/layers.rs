@@ -61,7 +61,7 @@ fn no_module_imports_upwards() {
 fn no_command_calls_another() {
     let files = sources(&Path::new(REPOSITORY).join("src/cli"));
     let is_command = |name: &str| {
-        !["mod", "arguments", "flags", "views"].contains(&name)
+        !["mod", "arguments", "flags", "narration", "views"].contains(&name)
             && files.iter().any(|file| files::name(file) == format!("{name}.rs"))
     };
     assert!(is_command("install"));
@@ -70,5 +70,19 @@ fn no_command_calls_another() {
         for name in [named_after("super::", &code), named_after("cli::", &code)].concat() {
             assert!(!is_command(&name), "{file:?} uses {name}");
         }
+    }
+}
+
+#[test]
+fn only_the_command_line_narrates() {
+    let src = Path::new(REPOSITORY).join("src");
+    let narrates = |file: &PathBuf| {
+        let code = std::fs::read_to_string(file).unwrap();
+        ["ui::say!", "ui::warning!", "ui::labelled", "ui::narrate", "eprintln!"].iter().any(|call| code.contains(call))
+    };
+    let narrators: Vec<PathBuf> = sources(&src).into_iter().filter(narrates).collect();
+    assert!(narrators.len() > 10);
+    for file in narrators {
+        assert!(["cli", "download", "util"].iter().any(|folder| file.starts_with(src.join(folder))), "{file:?}");
     }
 }

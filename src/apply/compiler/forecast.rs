@@ -6,12 +6,13 @@ use crate::apply::Installer;
 use crate::config::HostCompiler;
 use crate::environment::Environment;
 use crate::environment::host_compiler::{gcc_limit, gcc_range};
+use crate::event::InstallEvent;
 use crate::plan::{Outcome, Recheck};
 use crate::project::lock::LockedToolkit;
 use crate::selection::ToolkitRequest;
 use crate::store::receipt::CompilerKind;
 use crate::util::error::{Kind, Result};
-use crate::util::{files, ui};
+use crate::util::files;
 
 /// What a machine has.
 struct Compilers {
@@ -48,7 +49,9 @@ impl Installer<'_> {
         };
         match self.managed_compiler(major, asked.locked()) {
             Err(cause) if cause.kind == Kind::Stale || wish != HostCompiler::Auto => return Err(cause),
-            Err(cause) => ui::warning!("CUDA {} would need gcc {major} from conda-forge: {cause}", outcome.version),
+            Err(cause) => {
+                InstallEvent::CompilerUnavailable { cuda: &outcome.version, gcc: major, cause: &cause }.report()
+            }
             Ok(_) => {}
         }
         Ok(())

@@ -5,7 +5,7 @@
 
 use crate::archive::blobs::Blob;
 use crate::store::draft::Draft;
-use crate::store::receipt::{CompilerChoice, CompilerKind, Node};
+use crate::store::receipt::{CompilerChoice, CompilerKind, FileNode};
 use crate::util::error::{Result, error};
 use crate::util::text;
 
@@ -39,7 +39,7 @@ fn rename(draft: &mut Draft, from: &str, to: &str) -> Result<()> {
     let path = draft.locate(from).ok_or_else(missing)?;
     let entry = draft.receipt.files.remove(from).ok_or_else(missing)?;
     match entry.node {
-        Node::File { sha256, size, executable } => {
+        FileNode::File { sha256, size, executable } => {
             let blob = draft.blobs.duplicate(&Blob { path, sha256, size, executable })?;
             draft.put_blob(to, blob, entry.components);
         }

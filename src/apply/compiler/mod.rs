@@ -13,6 +13,7 @@ use super::Installer;
 use crate::config::{HostCompiler, keys};
 use crate::environment::Environment;
 use crate::environment::host_compiler::{self, MANAGED_CXX, OutsideChoice, gcc_limit};
+use crate::event::InstallEvent;
 use crate::plan::Recheck;
 use crate::project::lock::LockedToolkit;
 use crate::selection::{Toolkit, ToolkitRequest};
@@ -20,8 +21,8 @@ use crate::store::PackageKind;
 use crate::store::draft::Draft;
 use crate::store::receipt::{CompilerChoice, to_json};
 use crate::util::error::Result;
+use crate::util::files;
 use crate::util::vars::Vars;
-use crate::util::{files, ui};
 use present::is_writable;
 use search::CompilerSearch;
 
@@ -47,7 +48,7 @@ impl Installer<'_> {
             HostCompiler::Path(path) => search.by_path(path),
         };
         let choice = found.map_err(|cause| cause.within(format_args!("host-compiler is {wish}")))?;
-        ui::say!("Host compiler: {} ({})", choice.description, choice.reason);
+        InstallEvent::HostCompiler { description: &choice.description, reason: &choice.reason }.report();
         if let HostCompiler::Gcc(major) = wish
             && is_projects_wish
         {

@@ -6,13 +6,14 @@ use super::present::{is_writable, managed_root, present};
 use super::trial::{self, Family};
 use crate::apply::{Installer, glibc_patch};
 use crate::environment::host_compiler::gcc_range;
+use crate::event::InstallEvent;
 use crate::project::lock::LockedToolkit;
 use crate::selection::{Toolkit, ToolkitRequest};
 use crate::store::Installed;
 use crate::store::receipt::{CompilerChoice, CompilerKind};
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::vars::Vars;
-use crate::util::{files, text, ui};
+use crate::util::{files, text};
 
 pub struct CompilerSearch<'a> {
     pub installer: &'a Installer<'a>,
@@ -43,14 +44,14 @@ impl CompilerSearch<'_> {
             )),
             Err(cause) => cause,
         };
-        ui::warning!("CUDA {name} is installed, but {trouble}");
-        ui::labelled("hint", ui::CYAN, &trouble.hint.unwrap_or_default());
+        InstallEvent::NoHostCompiler { toolkit: name, cause: &trouble }.report();
+
         Ok(())
     }
 
     fn take(&self, choice: &CompilerChoice) -> Result<()> {
         if self.installer.recorded(self.toolkit).as_ref() != Some(choice) {
-            ui::say!("Host compiler: {} ({})", choice.description, choice.reason);
+            InstallEvent::HostCompiler { description: &choice.description, reason: &choice.reason }.report();
         }
         self.installer.record(self.toolkit, Some(choice))
     }
@@ -113,7 +114,7 @@ impl CompilerSearch<'_> {
     }
 
     fn fetched(&self, reason: &str) -> Result<CompilerChoice> {
-        ui::say!("{}{}", reason[..1].to_uppercase(), &reason[1..]);
+        InstallEvent::SystemCompilerRejected { reason }.report();
         let locked = self.asked.locked().and_then(LockedToolkit::gcc_major);
         let newest = locked.or(self.limit).ok_or_else(|| error!("{reason}"))?;
         let mut failure = reason.to_owned();

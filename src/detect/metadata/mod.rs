@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use super::constraint::{Claim, Constraint, Priority};
 use super::dependency::Dependency;
-use super::requirement::{Published, Requirement, named_build};
+use super::requirement::{Published, Requirement};
 use super::versions::Versions;
 use crate::config::keys;
 use crate::config::python_index::Indexes;
 use crate::download::Location;
 use crate::model::compat;
+use crate::model::cuda_number;
 use crate::model::framework::CudaInMetadata;
 use crate::model::framework::Framework;
 use crate::model::platform::Platform;
@@ -222,7 +223,7 @@ fn builds_in(framework: Framework, name: &str, dependencies: &[Dependency]) -> V
     let runtime =
         dependencies.iter().filter(|it| it.name == "cuda-toolkit" || it.name.starts_with("nvidia-cuda-runtime"));
     let built_with = |runtime: &Dependency| {
-        let lowest = runtime.versions.lowest().or_else(|| named_build(&runtime.name.replace("-cu1", "+cu1")))?;
+        let lowest = runtime.versions.lowest().or_else(|| cuda_number::in_name(&runtime.name))?;
         // TensorFlow asks for the release that it was built with, or a newer one. The others take a whole major.
         let is_exact = runtime.versions.pinned().is_some() || framework.cuda_in_metadata() == CudaInMetadata::Lowest;
         Some(if is_exact && lowest.parts().len() > 1 { lowest.series() } else { Version::new(&[lowest.major()]) })
@@ -231,9 +232,9 @@ fn builds_in(framework: Framework, name: &str, dependencies: &[Dependency]) -> V
         CudaInMetadata::Plugin => dependencies
             .iter()
             .filter(|it| it.name.ends_with("-plugin"))
-            .filter_map(|it| named_build(&it.name))
+            .filter_map(|it| cuda_number::in_name(&it.name))
             .collect(),
-        CudaInMetadata::Name => named_build(name).into_iter().collect(),
+        CudaInMetadata::Name => cuda_number::in_name(name).into_iter().collect(),
         CudaInMetadata::Runtime | CudaInMetadata::Lowest => runtime.filter_map(built_with).max().into_iter().collect(),
     };
     toolkits.into_iter().map(|cuda| (cuda, cudnn.clone())).collect()

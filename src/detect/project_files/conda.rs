@@ -6,7 +6,7 @@ use yaml_rust2::scanner::ScanError;
 use super::list::List;
 use super::locks::as_locked;
 use crate::detect::constraint::{Constraint, Priority};
-use crate::detect::requirement::named_build;
+use crate::model::cuda_number;
 use crate::model::platform::Platform;
 use crate::model::version::Version;
 use crate::util::error::{Result, error};
@@ -87,6 +87,6 @@ fn requirement_at(address: &str) -> Option<String> {
         return None;
     }
     let [build, version, name] = file.rsplitn(3, '-').collect::<Vec<_>>()[..] else { return None };
-    let is_informative = named_build(build).is_some() || build.contains("cpu");
+    let is_informative = cuda_number::in_name(build).is_some() || build.contains("cpu");
     Some(if is_informative { format!("{name}={version}={build}") } else { format!("{name}={version}") })
 }

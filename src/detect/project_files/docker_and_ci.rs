@@ -6,9 +6,9 @@ use std::collections::HashMap;
 
 use super::images;
 use super::list::List;
-use crate::detect::constraint::{Claim, Constraint, Priority, is_cuda_number};
+use crate::detect::constraint::{Claim, Constraint, Priority};
+use crate::model::cuda_number;
 use crate::model::version::Version;
-use crate::python::packages::packed_cuda;
 use crate::util::error::Result;
 use crate::util::text;
 
@@ -79,10 +79,7 @@ fn under_key(key: &str, value: &str, line: usize) -> Vec<Constraint> {
     if !endings.iter().any(|ending| key.ends_with(ending)) {
         return Vec::new();
     }
-    let version = |word: &str| {
-        let number = word.trim_start_matches("cuda").trim_start_matches("cu");
-        packed_cuda(number).or_else(|| Version::leading(number)).filter(is_cuda_number)
-    };
+    let version = |word: &str| cuda_number::leading(word).or_else(|| cuda_number::in_name(word));
     let words = value.split([' ', ',', '[', ']', '"', '\'']);
     words.filter_map(version).take(MAX_CONSTRAINTS).map(|cuda| Constraint::cuda(&cuda, line)).collect()
 }
@@ -130,7 +127,7 @@ pub fn installed_by(code: &str, line: usize) -> Vec<Constraint> {
 fn in_debian_name(package: &str) -> Option<Version> {
     let mut words = package.strip_prefix("cuda-")?.rsplit('-');
     let (minor, major) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
-    Some(Version::new(&[major, minor])).filter(is_cuda_number)
+    Some(Version::new(&[major, minor])).filter(cuda_number::is_plausible)
 }
 
 #[derive(Default)]

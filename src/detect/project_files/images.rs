@@ -1,9 +1,9 @@
 //! What the name of a container image says.
 
-use crate::detect::constraint::{Claim, is_cuda_number};
-use crate::detect::requirement::named_build;
+use crate::detect::constraint::Claim;
 use crate::detect::versions::Versions;
 use crate::model::compat;
+use crate::model::cuda_number;
 use crate::model::version::Version;
 
 pub fn claim_of(image: &str) -> Option<Claim> {
@@ -14,9 +14,9 @@ pub fn claim_of(image: &str) -> Option<Claim> {
     let toolkit = |cuda: Version| Claim::Cuda(Versions::exactly(&cuda));
 
     if matches!(name, "cuda" | "cudagl" | "l4t-cuda") {
-        return release.filter(is_cuda_number).map(toolkit);
+        return release.filter(cuda_number::is_plausible).map(toolkit);
     }
-    let in_tag = cuda_in(tag).or_else(|| cuda_in(name));
+    let in_tag = cuda_number::in_name(tag).or_else(|| cuda_number::in_name(name));
     match (release, in_tag) {
         (Some(release), Some(cuda)) if path.ends_with("pytorch/pytorch") => {
             Claim::parse(&format!("torch=={release} cuda{cuda}"))
@@ -32,16 +32,6 @@ pub fn claim_of(image: &str) -> Option<Claim> {
         (None, None) if name == "tensorflow" && tag.contains("gpu") => Claim::parse("tensorflow"),
         _ => None,
     }
-}
-
-/// `cuda12.1`, `cuda-12.1.0`, `cuda_12_1` or `cu121`, among the other words of a tag.
-fn cuda_in(tag: &str) -> Option<Version> {
-    let tag = format!("-{tag}")
-        .replace("cuda-", "cuda")
-        .replace("cuda_", "cuda")
-        .replace("-cu1", "+cu1")
-        .replace("_cu1", "+cu1");
-    named_build(&tag).filter(is_cuda_number)
 }
 
 #[cfg(test)]

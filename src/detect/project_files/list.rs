@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use super::PackageSources;
 use crate::detect::constraint::{Claim, Constraint, Priority};
-use crate::detect::requirement::{Requirement, named_build};
+use crate::detect::requirement::Requirement;
+use crate::model::cuda_number;
 use crate::model::version::Version;
 
 /// Past this, a list keeps only what bears on CUDA for sure.
@@ -43,7 +44,7 @@ impl List {
     pub fn take_index(&mut self, address: &str) {
         let address = address.to_lowercase();
         if address.contains("/whl/") || address.contains("pytorch") {
-            self.index = self.index.take().max(named_build(&address));
+            self.index = self.index.take().max(cuda_number::in_name(&address));
             self.cpu_only |= ["/whl/cpu", "/nightly/cpu", "/rocm", "/xpu"].iter().any(|mark| address.contains(mark));
         }
     }

@@ -6,7 +6,7 @@ use super::list::{List, merged};
 use super::reading::LIMIT;
 use super::toml_tree::{Document, TomlValue};
 use crate::detect::constraint::{Claim, Constraint, Priority};
-use crate::detect::requirement::named_build;
+use crate::model::cuda_number;
 use crate::model::framework::WITH_WHEELS;
 use crate::model::version::Version;
 use crate::python::marker;
@@ -29,7 +29,7 @@ pub fn of_toml(text: &str) -> Result<Vec<Constraint>> {
         let claim = Claim::parse(&format!("{}=={}", name(package), package.version()));
         let Some(Claim::Framework(mut requirement)) = claim else { continue };
         let index = ["source.registry", "source.url", "index"].map(|path| package.at(path).text()).concat();
-        requirement.cuda = requirement.cuda.or(named_build(&index)).or_else(|| runtime_of(package, &versions));
+        requirement.cuda = requirement.cuda.or(cuda_number::in_name(&index)).or_else(|| runtime_of(package, &versions));
         if requirement.framework.is_torch() && !package.get("dependencies").exists() {
             requirement.cuda = requirement.cuda.or(only_runtime.clone());
         }

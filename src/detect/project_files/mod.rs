@@ -36,7 +36,7 @@ const MAX_CONSTRAINTS: usize = 20_000;
 type Parser = fn(&str) -> Result<Vec<Constraint>>;
 
 #[derive(Clone, Copy)]
-enum Format {
+enum FileFormat {
     /// It may include other files.
     Requirements,
     Plain(Parser),
@@ -63,7 +63,7 @@ pub const PARSERS: [Parser; 16] = [
     readme::read,
 ];
 
-impl Format {
+impl FileFormat {
     fn of(path: &str) -> Option<Self> {
         let path = path.to_lowercase();
         let name = file_name(&path);
@@ -130,7 +130,7 @@ fn is_dockerfile(name: &str, extension: &str) -> bool {
 }
 
 pub fn is_statement(path: &str) -> bool {
-    Format::of(path).is_some()
+    FileFormat::of(path).is_some()
 }
 
 #[derive(Default)]
@@ -142,7 +142,8 @@ pub struct Statements {
 
 pub fn read_all(tree: &Tree) -> Statements {
     let (mut statements, mut includes, mut bytes) = (Statements::default(), Includes::new(&tree.top), 0);
-    for (count, (path, format)) in tree.files.iter().filter_map(|path| Some((path, Format::of(path)?))).enumerate() {
+    for (count, (path, format)) in tree.files.iter().filter_map(|path| Some((path, FileFormat::of(path)?))).enumerate()
+    {
         if count >= MAX_FILES
             || bytes > MAX_BYTES
             || statements.constraints.len() > MAX_CONSTRAINTS
@@ -171,11 +172,12 @@ pub fn read_one(path: &Path) -> Result<Vec<Constraint>> {
         return Err(error!("{} does not exist", path.display()).hint("check the path"));
     }
     let below_its_folders = path.to_string_lossy();
-    let format = Format::of(&below_its_folders).or_else(|| Format::of(name)).unwrap_or(match name.rsplit('.').next() {
-        Some("toml") => Format::Plain(pyproject::of_pyproject),
-        Some("lock") => Format::Lock(locks::of_toml),
-        _ => Format::Requirements,
-    });
+    let format =
+        FileFormat::of(&below_its_folders).or_else(|| FileFormat::of(name)).unwrap_or(match name.rsplit('.').next() {
+            Some("toml") => FileFormat::Plain(pyproject::of_pyproject),
+            Some("lock") => FileFormat::Lock(locks::of_toml),
+            _ => FileFormat::Requirements,
+        });
     let mut constraints = read(folder, name, format, &mut Includes::new(folder)).map_err(|cause| {
         cause.within(path.display()).hint("correct it, or name the framework: `cudaup suggest torch==2.4`")
     })?;
@@ -183,8 +185,8 @@ pub fn read_one(path: &Path) -> Result<Vec<Constraint>> {
     Ok(constraints)
 }
 
-fn read(top: &Path, path: &str, format: Format, includes: &mut Includes) -> Result<Vec<Constraint>> {
-    let (Format::Plain(parse) | Format::Lock(parse)) = format else {
+fn read(top: &Path, path: &str, format: FileFormat, includes: &mut Includes) -> Result<Vec<Constraint>> {
+    let (FileFormat::Plain(parse) | FileFormat::Lock(parse)) = format else {
         return Ok(includes.read(&top.join(path))?.constraints);
     };
     let constraints = parse(&text::read(&top.join(path), format.limit())?.unwrap_or_default())?;

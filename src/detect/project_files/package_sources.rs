@@ -119,8 +119,12 @@ impl PackageSources {
     fn take_uv(&mut self, settings: TomlValue) {
         for (name, source) in settings.get("sources").entries() {
             let named = source.get("index").text();
-            let index = settings.get("index").items().into_iter().find(|index| index.get("name").text() == named);
-            self.add_package(name, index.filter(|_| !named.is_empty()).map_or(DIRECT, |index| index.get("url").text()));
+            let index = settings
+                .get("index")
+                .items()
+                .into_iter()
+                .find(|index| !named.is_empty() && index.get("name").text() == named);
+            self.add_package(name, index.map_or(DIRECT, |index| index.get("url").text()));
         }
         self.take_named_indexes(settings.get("index"));
         for table in [settings, settings.get("pip")] {

@@ -1,8 +1,9 @@
 //! The install commands and the versions of CUDA that a README mentions.
 
 use super::docker_and_ci;
-use crate::detect::constraint::{Claim, Constraint, Priority, is_cuda_number};
+use crate::detect::constraint::{Claim, Constraint, Priority};
 use crate::detect::versions::Versions;
+use crate::model::cuda_number;
 use crate::model::version::Version;
 use crate::util::error::Result;
 use crate::util::text;
@@ -27,7 +28,7 @@ fn mention(line: &str, number: usize) -> Option<Constraint> {
         for filler in ["toolkit", "sdk", "version", "v"] {
             rest = rest.trim_start_matches([' ', '*', '`', ':', '-', '=']).trim_start_matches(filler);
         }
-        let cuda = Version::leading(rest).filter(|cuda| cuda.parts().len() > 1 && is_cuda_number(cuda))?;
+        let cuda = Version::leading(rest).filter(|cuda| cuda.parts().len() > 1 && cuda_number::is_plausible(cuda))?;
         let after = rest.trim_start_matches(|c: char| c.is_ascii_digit() || ".*`) ".contains(c));
         let is_bound = ["+", "or ", "and "].iter().any(|start| after.starts_with(start));
         (!is_bound).then(|| Constraint::new(Claim::Cuda(Versions::exactly(&cuda)), number))

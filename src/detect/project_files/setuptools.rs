@@ -3,32 +3,32 @@
 use super::list::List;
 use crate::detect::constraint::{Claim, Constraint, Priority};
 use crate::detect::usage;
+use crate::python::tokens::{self, Token};
 use crate::util::error::Result;
 
 pub fn of_script(code: &str) -> Result<Vec<Constraint>> {
     let mut list = List::default();
-    // The rank of the strings that stand within the brackets of a keyword such as `install_requires`.
-    let (mut within, mut depth) = (None, 0_usize);
-    for (index, line) in code.lines().enumerate() {
-        let mut line = line.split('#').next().unwrap_or_default();
-        if let Some((name, rest)) = line.split_once('=').filter(|_| within.is_none()) {
-            let keywords = ["install_requires", "setup_requires", "extras_require", "tests_require"];
-            let inline = keywords.into_iter().find_map(|keyword| Some((keyword, line.split_once(keyword)?.1)));
-            let (name, rest) = inline.unwrap_or((name, rest));
-            (within, line) = (priority_of_list(name), rest);
-        }
-        let Some(priority) = within else { continue };
-        for (position, piece) in line.split(['"', '\'']).enumerate() {
-            if position % 2 == 1 {
-                take_string(&mut list, piece, index + 1, priority);
-            } else {
-                depth = (depth + piece.matches(['[', '{', '(']).count())
-                    .saturating_sub(piece.matches([']', '}', ')']).count());
+    let all: Vec<(usize, Token)> = tokens::tokens(code).collect();
+    let mut rest = &all[..];
+    while let Some(((_, first), after)) = rest.split_first() {
+        rest = after;
+        let (Token::Word(name) | Token::Text(name)) = first else { continue };
+        let value = match after {
+            [(_, Token::Symbol('=')), (_, Token::Symbol('=')), ..] => continue,
+            [(_, Token::Symbol('=')), value @ ..] | [(_, Token::Symbol('+')), (_, Token::Symbol('=')), value @ ..] => {
+                value
+            }
+            [(_, Token::Symbol(':')), value @ ..] if matches!(first, Token::Text(_)) => value,
+            _ => continue,
+        };
+        let Some(priority) = priority_of_list(name) else { continue };
+        let strings = tokens::expression(value);
+        for (line, token) in strings {
+            if let Token::Text(string) = token {
+                take_string(&mut list, string, *line, priority);
             }
         }
-        if depth == 0 {
-            within = None;
-        }
+        rest = &value[strings.len()..];
     }
     // A script that imports a framework builds against it.
     for (framework, line) in usage::imports(code).take(10) {
@@ -65,7 +65,9 @@ pub fn of_settings(text: &str) -> Result<Vec<Constraint>> {
         }
         if line.starts_with('[') {
             (section, within) = (value, None);
-        } else if let Some((key, rest)) = line.split_once('=').filter(|_| !line.starts_with([' ', '\t'])) {
+        } else if !line.starts_with([' ', '\t'])
+            && let Some((key, rest)) = line.split_once('=')
+        {
             within = if section.contains("extras_require") { Some(Priority::Optional) } else { priority_of_list(key) };
             value = rest.trim();
         }

@@ -11,7 +11,7 @@ use crate::environment::Environment;
 use crate::environment::borrowing::{self, Borrowing, Links};
 use crate::model::library::Library;
 use crate::selection::{Selection, Toolkit};
-use crate::store::borrowed::Record;
+use crate::store::borrowed::BorrowRecord;
 use crate::util::text;
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
@@ -19,7 +19,7 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
     let store = &facts.context.store;
     let install = facts.install(InstallOptions::default());
     let project = selection.asked.project.as_ref().map(|project| &project.folder);
-    let mut records: Vec<Record> = store.borrowings().into_iter().map(|(_, record)| record).collect();
+    let mut records: Vec<BorrowRecord> = store.borrowings().into_iter().map(|(_, record)| record).collect();
     records.retain(|record| {
         record.borrower.project.as_ref() == project && record.borrower.series == toolkit.version.series()
     });
@@ -33,7 +33,7 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
     findings
 }
 
-fn lender_gone(record: &Record, install: &Fix) -> Finding {
+fn lender_gone(record: &BorrowRecord, install: &Fix) -> Finding {
     let components = record.wheels.keys().filter(|part| Library::named(part).is_none());
     let instead = components.cloned().collect::<Vec<_>>().join(" ");
     let or_else = if instead.is_empty() { String::new() } else { format!("; or `cudaup component add {instead}`") };

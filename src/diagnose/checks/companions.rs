@@ -11,7 +11,7 @@ use crate::diagnose::facts::Facts;
 use crate::diagnose::fix::{Fix, PackageInstall};
 use crate::diagnose::inventory::Contents;
 use crate::model::framework::Framework;
-use crate::python::packages::Dependency;
+use crate::python::packages::RequiresDist;
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
     let is_native = |contents: &&Contents| contents.links_torch || Framework::of(&contents.package.name).is_some();
@@ -22,13 +22,13 @@ fn clash(facts: &Facts, contents: &Contents) -> Option<Finding> {
     let (package, dependencies) = (&contents.package, contents.package.dependencies());
     let family = Framework::of(&package.name);
     // An extra's bound counts for a framework's own plug-in, which that extra installs.
-    let binds = |dependency: &&Dependency| {
+    let binds = |dependency: &&RequiresDist| {
         Framework::of(&dependency.name).is_some_and(|framework| !dependency.is_extra || Some(framework) == family)
     };
     dependencies.iter().filter(binds).find_map(|dependency| {
         let other = facts.package(&dependency.name)?;
         let installed = pep440_rs::Version::from_str(&other.version).ok()?;
-        let admits = |line: &Dependency| {
+        let admits = |line: &RequiresDist| {
             VersionSpecifiers::from_str(&line.versions).map_or(true, |versions| versions.contains(&installed))
         };
         if dependencies.iter().filter(|line| line.name == dependency.name).any(admits) {

@@ -18,7 +18,7 @@ use crate::host::loader::Rule;
 use crate::model::component::Profile;
 use crate::model::framework::Framework;
 use crate::model::version::Version;
-use crate::python::packages::{Package, TENSORFLOW_BUILD};
+use crate::python::packages::{Distribution, TENSORFLOW_BUILD};
 use crate::util::{files, process};
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
@@ -33,7 +33,7 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
 }
 
 /// The lowest cuDNN that a framework's metadata admits.
-fn oldest_cudnn(package: &Package) -> Option<Version> {
+fn oldest_cudnn(package: &Distribution) -> Option<Version> {
     let declared = package.requirement("nvidia-cudnn").and_then(|text| Versions::parse(&text).lowest());
     if declared.is_none() && package.name.starts_with("tensorflow") {
         return package.assigned(TENSORFLOW_BUILD, "cudnn_version");
@@ -41,12 +41,12 @@ fn oldest_cudnn(package: &Package) -> Option<Version> {
     declared
 }
 
-fn uses_xla(package: &Package) -> bool {
+fn uses_xla(package: &Distribution) -> bool {
     Framework::of(&package.name).is_some_and(Framework::uses_xla)
 }
 
 /// TensorFlow and JAX open their libraries at run time, and fall back to the CPU without them.
-fn opened_by_name(facts: &Facts, package: &Package, cuda: &Version) -> Option<Finding> {
+fn opened_by_name(facts: &Facts, package: &Distribution, cuda: &Version) -> Option<Finding> {
     let numbers: &[&str] = match cuda.major() {
         11 => &["11.0", "11", "10", "11", "11"],
         12 => &["12", "12", "11", "11", "12"],
@@ -66,7 +66,7 @@ fn opened_by_name(facts: &Facts, package: &Package, cuda: &Version) -> Option<Fi
         .then(|| Finding { severity: Warning, ..missing_libraries(facts, User::Package(package), &absent, &evidence) })
 }
 
-fn cudnn_floor(facts: &Facts, package: &Package) -> Option<Finding> {
+fn cudnn_floor(facts: &Facts, package: &Distribution) -> Option<Finding> {
     let oldest = oldest_cudnn(package)?;
     // TensorFlow has no RPATH to its wheels, so the search path comes first.
     let first = if package.name.starts_with("tensorflow") { LooksFirst::OnSearchPath } else { LooksFirst::InWheels };
@@ -85,7 +85,7 @@ fn cudnn_floor(facts: &Facts, package: &Package) -> Option<Finding> {
     Some(Error.finding(Id::CudnnTooOld, message).evidence(found.path.display()).fix(fix))
 }
 
-fn libdevice(facts: &Facts, package: &Package, cuda: &Version) -> Option<Finding> {
+fn libdevice(facts: &Facts, package: &Distribution, cuda: &Version) -> Option<Finding> {
     let flags = facts.vars.text("XLA_FLAGS").unwrap_or_default();
     let named =
         flags.split_whitespace().filter_map(|flag| flag.strip_prefix("--xla_gpu_cuda_data_dir=")).map(PathBuf::from);

@@ -104,7 +104,8 @@ fn ahead_of_driver(facts: &Facts, contents: &Contents) -> Option<Finding> {
     let is_followed =
         package.built_with().is_some() || facts.torch_cuda().is_some_and(|torch| torch.major() == built.cuda.major());
     let lift = if is_followed { facts.use_forward_compat(&built.cuda) } else { None };
-    let rebuild = || facts.fitting_build(facts.package("torch").filter(|_| contents.links_torch).unwrap_or(package));
+    let leader = if contents.links_torch { facts.package("torch").unwrap_or(package) } else { package };
+    let rebuild = || facts.fitting_build(leader);
     Some(Error.finding(Id::DriverTooOld, message).evidence(&built.evidence).fix(lift.unwrap_or_else(rebuild)))
 }
 

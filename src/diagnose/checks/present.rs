@@ -62,7 +62,10 @@ fn toolkit_off_path(facts: &Facts) -> Option<Finding> {
 
 /// A distribution's old nvcc often stands in front of the toolkit that the user has installed since.
 fn better_toolkit(facts: &Facts) -> Option<Finding> {
-    let (root, cuda) = facts.toolkit().filter(|_| facts.selected().is_none())?;
+    if facts.selected().is_some() {
+        return None;
+    }
+    let (root, cuda) = facts.toolkit()?;
     let (better, newer) =
         facts.foreign_toolkits().into_iter().find(|(_, other)| other.major() > cuda.major() && facts.accepts(other))?;
     let message =

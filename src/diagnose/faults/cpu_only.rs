@@ -12,7 +12,7 @@ pub fn cpu_only(facts: &Facts, contents: &Contents, framework: Option<Framework>
     let package = &contents.package;
     let fix = match framework {
         Some(framework) => {
-            let for_gpu = crate::python::packages::Package { name: framework.name().into(), ..package.clone() };
+            let for_gpu = crate::python::packages::Distribution { name: framework.name().into(), ..package.clone() };
             let is_replaced = Framework::of(&package.name).is_some();
             let removal =
                 if is_replaced { Fix::default() } else { Step::UninstallPackages(vec![package.name.clone()]).into() };

@@ -20,7 +20,7 @@ use crate::model::library::stem;
 use crate::model::library::{Library, cuda_of_soname};
 use crate::model::providers;
 use crate::model::version::Version;
-use crate::python::packages::Package;
+use crate::python::packages::Distribution;
 use crate::util::{files, text};
 
 /// What came of loading one library of a package.
@@ -33,7 +33,7 @@ pub struct Attempt {
 
 #[derive(Clone, Copy)]
 pub enum User<'a> {
-    Package(&'a Package),
+    Package(&'a Distribution),
     Program,
 }
 
@@ -49,7 +49,10 @@ pub fn of_package(facts: &Facts, contents: &Contents, attempts: &[Attempt]) -> V
     let mut finding_for = |attempts: &[&Attempt]| {
         let lacks = attempts.iter().flat_map(|attempt| &attempt.lacks).filter(|name| reported.insert((*name).clone()));
         let sonames: Vec<&str> = lacks.map(String::as_str).collect();
-        let module = attempts.first().filter(|_| !sonames.is_empty())?.module.clone();
+        if sonames.is_empty() {
+            return None;
+        }
+        let module = attempts.first()?.module.clone();
         let finding = missing_libraries(facts, User::Package(package), &sonames, &module.display().to_string());
         Some(Finding { faulty_file: Some(module), ..finding })
     };
@@ -85,7 +88,7 @@ fn python_name(module: &Path) -> Option<&str> {
 }
 
 /// Whether importing the package imports the module, outside any function or `try`.
-fn is_imported(package: &Package, module: &Path) -> bool {
+fn is_imported(package: &Distribution, module: &Path) -> bool {
     let top = module.strip_prefix(&package.site).ok().and_then(|inside| inside.iter().next());
     let Some((name, top)) = python_name(module).zip(top) else { return false };
     let mut is_conditional = false;

@@ -71,11 +71,7 @@ fn cudnn(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
 fn old_runtime(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
     let (before, after) = log_match.line.split_once(": version `")?;
     let (path, version) = (Path::new(before.rsplit(' ').next()?), after.split('\'').next()?);
-    let user = after
-        .rsplit('/')
-        .next()
-        .filter(|_| after.contains('/'))
-        .map_or("the program", |name| name.trim_end_matches(')'));
+    let user = after.rsplit_once('/').map_or("the program", |(_, name)| name.trim_end_matches(')'));
     let on_path = facts.loader.find(crate::util::files::name(path), &[]).filter(|found| found.path == path);
     let provider = on_path.or_else(|| path.is_file().then(|| Found { path: path.to_owned(), rule: Rule::Path }))?;
     Some(loadable::old_runtime(facts, user, version, &provider))
@@ -98,7 +94,10 @@ pub fn cpu_only(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
 
 /// An error of nvcc's about the toolkit's own names, on a machine that is sound.
 pub fn source_for_other_cuda(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
-    let (root, cuda) = facts.toolkit().filter(|_| log_match.line.contains("): error"))?;
+    if !log_match.line.contains("): error") {
+        return None;
+    }
+    let (root, cuda) = facts.toolkit()?;
     let is_undefined = |start: &&str| log_match.line.contains(&format!("identifier \"{start}"));
     let is_of_toolkit = ["cuda::std::", "thrust::", "cub::"].iter().any(|space| log_match.after.contains(space))
         || ["cuda", "CU", "cublas", "cusparse", "cusolver", "cufft", "__nv"].iter().any(is_undefined);

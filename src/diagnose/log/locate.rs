@@ -206,7 +206,7 @@ fn without_driver(facts: &Facts, soname: &str) -> Finding {
     let finding = Error.finding(Id::DriverMissing, format!("{soname} is part of the driver, which this machine lacks"));
     let name = format!("{}.so", stem(soname));
     let stubs = facts.toolkit().and_then(|(root, _)| layout::folder_of_stub(root, &name));
-    let Some(stub) = stubs.map(|folder| folder.join(&name)).filter(|_| facts.driver.module.is_none()) else {
+    let (Some(stub), None) = (stubs.map(|folder| folder.join(&name)), &facts.driver.module) else {
         return finding
             .evidence("the loader does not find it")
             .fix(Fix::advice("run it on a machine with NVIDIA's driver"));

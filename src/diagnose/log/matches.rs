@@ -7,7 +7,7 @@ use crate::model::version::Version;
 
 #[derive(Default)]
 pub struct Log {
-    /// The first sighting of each sign, in the order of the log.
+    /// The first match of each symptom, in the order of the log.
     pub matches: Vec<LogMatch>,
     pub is_of_isolated_build: bool,
     pub mentions_cuda: bool,

@@ -65,7 +65,7 @@ impl Log {
                 doubts.push(doubt);
             }
         }
-        if explanation.findings.is_empty() {
+        if explanation.findings.is_empty() && self.mentions_cuda {
             self.tie_by_stage(&mut explanation, facts, findings);
         }
         explanation.findings.extend(doubts);
@@ -93,7 +93,7 @@ impl Log {
 
     /// A fault that bites at the stage where the log fails is its likely cause.
     fn tie_by_stage(&self, explanation: &mut Explanation, facts: &Facts, findings: &[Finding]) {
-        for log_match in self.matches.iter().filter(|_| self.mentions_cuda) {
+        for log_match in &self.matches {
             let Symptom::Stage(stage) = log_match.symptom else { continue };
             let is_fault = |finding: &&Finding| finding.severity != Severity::Note || DORMANT.contains(&finding.id);
             let bites = |finding: &&Finding| stage.findings().any(|id| id == finding.id);
@@ -101,8 +101,9 @@ impl Log {
             drop_notes_beside_faults(&mut causes);
             if causes.iter().all(|cause| cause.severity == Severity::Note) {
                 let asks_for_gpu = ["cuda", "gpu"].iter().any(|word| log_match.line.to_lowercase().contains(word));
-                let without_cuda =
-                    || checks::cpu_only(facts, log_match).filter(|_| asks_for_gpu && log_match.package.is_some());
+                let without_cuda = || {
+                    if asks_for_gpu && log_match.package.is_some() { checks::cpu_only(facts, log_match) } else { None }
+                };
                 causes.splice(0..0, checks::source_for_other_cuda(facts, log_match).or_else(without_cuda));
             }
             if !causes.is_empty() {

@@ -119,7 +119,10 @@ fn floor_in(line: &str, words: &str) -> Option<Version> {
     let is_of_toolkit = (line.contains("cuda") || line.contains("nvcc"))
         && !line.contains("requirement ")
         && !line.contains("capability");
-    let (before, after) = line.split_once(&words.to_lowercase()).filter(|_| is_complaint && is_of_toolkit)?;
+    if !is_complaint || !is_of_toolkit {
+        return None;
+    }
+    let (before, after) = line.split_once(&words.to_lowercase())?;
     let floor = if words.starts_with(' ') { versions(before).next_back() } else { versions(after).next() }?;
     compat::all_series()
         .iter()

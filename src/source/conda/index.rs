@@ -13,7 +13,7 @@ use crate::util::error::{Error, Kind, Result, error};
 const MAX_INDEX: u64 = 2_000_000_000;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
 
-pub struct Index {
+pub struct ChannelIndex {
     pub(super) platform: Platform,
     /// By name, best first.
     records: HashMap<String, Vec<PackageRecord>>,
@@ -21,7 +21,7 @@ pub struct Index {
     pub(super) base_urls: HashMap<&'static str, Option<Location>>,
 }
 
-impl Index {
+impl ChannelIndex {
     pub fn load(client: &Client, root: &Location, platform: Platform) -> Result<Self> {
         let (native, noarch) = std::thread::scope(|scope| {
             let noarch = scope.spawn(|| read_subdir(client, root, "noarch"));

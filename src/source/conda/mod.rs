@@ -30,7 +30,7 @@ use crate::model::version::{Request, Version};
 use crate::source::interface::Access;
 use crate::util::error::Result;
 use crate::util::vars::Vars;
-use index::Index;
+use index::ChannelIndex;
 pub use names::NAME;
 
 pub(super) const SOURCE: Registration =
@@ -40,7 +40,7 @@ struct Channel {
     client: Arc<Client>,
     /// A failure to find it stops only what needs this source.
     root: Result<Location>,
-    indexes: Mutex<BTreeMap<Platform, Result<Arc<Index>>>>,
+    indexes: Mutex<BTreeMap<Platform, Result<Arc<ChannelIndex>>>>,
     base_urls: Mutex<BTreeMap<String, Option<Location>>>,
 }
 
@@ -60,11 +60,11 @@ fn channel_of_conda(vars: &Vars) -> Result<Location> {
 }
 
 impl Channel {
-    fn index(&self, platform: Platform) -> Result<Arc<Index>> {
+    fn index(&self, platform: Platform) -> Result<Arc<ChannelIndex>> {
         let mut indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
         indexes
             .entry(platform)
-            .or_insert_with(|| Index::load(&self.client, &self.root.clone()?, platform).map(Arc::new))
+            .or_insert_with(|| ChannelIndex::load(&self.client, &self.root.clone()?, platform).map(Arc::new))
             .clone()
     }
 

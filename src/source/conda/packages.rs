@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::NAME;
-use super::index::Index;
+use super::index::ChannelIndex;
 use super::names::{self, METAPACKAGES};
 use super::record::PackageRecord;
 use super::record::Spec;
@@ -28,7 +28,7 @@ struct Closure<'a> {
     missing: BTreeSet<String>,
 }
 
-impl Index {
+impl ChannelIndex {
     pub fn versions(&self) -> Vec<Version> {
         let versions: BTreeSet<_> =
             self.builds("cuda-toolkit").filter_map(|record| Version::parse(&record.version)).collect();
@@ -117,8 +117,10 @@ impl Index {
             ["cuda-version", "cudatoolkit"].iter().all(|toolkit| record.tolerates(toolkit, &series))
         };
         let (platform, mut packages) = (self.platform.for_cuda(cuda.major()), library.conda_packages());
-        let main =
-            packages.next().filter(|_| platform != Platform::Jetson).ok_or_else(|| no_build(request, cuda, []))?;
+        if platform == Platform::Jetson {
+            return Err(no_build(request, cuda, []));
+        }
+        let main = packages.next().ok_or_else(|| no_build(request, cuda, []))?;
         let optional: Vec<&str> = packages.collect();
 
         let mut builds = Vec::new();

@@ -82,7 +82,7 @@ impl Index {
             version: wheel.release.to_string(),
             source: NAME,
             path: format!("{}/{}", wheel.project, wheel.file),
-            md5: wheel.md5.clone().filter(|_| sha256.is_none()),
+            md5: if sha256.is_none() { wheel.md5.clone() } else { None },
             sha256,
             // A page in HTML gives no sizes, and a partial mirror may list what it lacks.
             size: self.client.probe(&wheel.location)?.or(wheel.size),

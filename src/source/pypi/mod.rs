@@ -16,6 +16,7 @@ use crate::archive::{Format, Member};
 use crate::config::python_index::Indexes;
 use crate::config::{Key, keys};
 use crate::download::Location;
+use crate::event::ResolveEvent;
 use crate::host::runtime::{Runtime, UnmetRequirement};
 use crate::model::component::Parts;
 use crate::model::library::served_by;
@@ -26,7 +27,6 @@ use crate::model::version::{Request, Version};
 use crate::model::wheel::WheelName;
 use crate::source::interface::{Access, no_build};
 use crate::util::error::{Error, Kind, Result};
-use crate::util::ui;
 use index::Index;
 pub use page::NAME;
 use page::Wheel;
@@ -104,7 +104,7 @@ impl Source for Pypi {
                 Ok(archive) => {
                     let package = Package::new(product, wheel.release.clone(), platform, NAME, vec![archive]);
                     if let Some(cause) = passed_over {
-                        ui::say_once(&format!("Taking {package}, because {cause}"));
+                        ResolveEvent::OlderWheel { package: &package, cause: &cause }.report();
                     }
                     return Ok(package);
                 }

@@ -31,11 +31,11 @@ pub struct Wheel {
 
 #[derive(Deserialize)]
 struct JsonPage {
-    files: Vec<Link>,
+    files: Vec<Anchor>,
 }
 
 #[derive(Deserialize)]
-struct Link {
+struct Anchor {
     url: String,
     #[serde(default)]
     hashes: BTreeMap<String, String>,
@@ -56,7 +56,7 @@ pub fn parse(project: &str, page: &[u8], address: &Location) -> Result<Vec<Wheel
     Ok(links.into_iter().filter_map(|link| link.into_wheel(project, &base)).collect())
 }
 
-fn json_links(page: &str) -> Result<Vec<Link>> {
+fn json_links(page: &str) -> Result<Vec<Anchor>> {
     let page: JsonPage = serde_json::from_str(page).map_err(|cause| {
         error!("its index is not valid JSON ({cause})")
             .kind(Kind::Unreachable)
@@ -66,7 +66,7 @@ fn json_links(page: &str) -> Result<Vec<Link>> {
 }
 
 /// Also returns the address that they are relative to.
-fn html_links(page: &str, address: &Location) -> (Vec<Link>, Location) {
+fn html_links(page: &str, address: &Location) -> (Vec<Anchor>, Location) {
     let (mut links, mut base) = (Vec::new(), address.clone());
     for token in Tokenizer::new(page).flatten() {
         let Token::StartTag(tag) = token else { continue };
@@ -74,7 +74,7 @@ fn html_links(page: &str, address: &Location) -> (Vec<Link>, Location) {
         let url = String::from_utf8_lossy(target).into_owned();
         let yanked = tag.attributes.contains_key(&b"data-yanked"[..]).into();
         match &tag.name[..] {
-            b"a" => links.push(Link { url, hashes: BTreeMap::new(), size: None, yanked }),
+            b"a" => links.push(Anchor { url, hashes: BTreeMap::new(), size: None, yanked }),
             b"base" => base = address.link(&url).unwrap_or(base),
             _ => {}
         }
@@ -82,7 +82,7 @@ fn html_links(page: &str, address: &Location) -> (Vec<Link>, Location) {
     (links, base)
 }
 
-impl Link {
+impl Anchor {
     fn into_wheel(self, project: &str, base: &Location) -> Option<Wheel> {
         let location = base.link(&self.url)?;
         let is_yanked = !matches!(self.yanked, Value::Null | Value::Bool(false));

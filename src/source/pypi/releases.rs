@@ -10,6 +10,7 @@ use super::NAME;
 use super::index::{Index, sha256};
 use super::metadata;
 use super::page::Wheel;
+use crate::event::ResolveEvent;
 use crate::model::component::{self, Parts};
 use crate::model::origin::Archive;
 use crate::model::package::{Package, Product};
@@ -21,7 +22,7 @@ use crate::python::packages::normal_name;
 use crate::python::requirement::RequirementLine;
 use crate::source::interface::lacks;
 use crate::util::error::{Error, Kind, Result, error};
-use crate::util::{files, parallel, ui};
+use crate::util::{files, parallel};
 
 const METAPACKAGE: &str = "cuda-toolkit";
 const FIRST_WITH_NVCC: u32 = 13;
@@ -49,7 +50,7 @@ impl Index {
         for (version, wheel) in self.metapackages()?.iter().rev().filter(|(version, _)| request.admits(version)) {
             match self.release(version, wheel, platform.for_cuda(version.major()), parts) {
                 Ok(release) => {
-                    broken.iter().for_each(|cause| ui::say_once(&format!("Taking CUDA {version}, because {cause}")));
+                    broken.iter().for_each(|cause| ResolveEvent::OlderRelease { version, cause }.report());
                     return Ok(release);
                 }
                 Err(cause) if cause.kind == Kind::Missing => {

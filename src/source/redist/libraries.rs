@@ -12,18 +12,18 @@ use crate::util::error::{Kind, Result, error};
 use crate::util::table::{self, Row};
 
 enum Candidate {
-    Manifest(String),
+    RedistManifest(String),
     Tarball(Archive),
 }
 
-pub struct Build {
+pub struct RedistBuild {
     pub package: Package,
     /// Of the manifest that lists it.
     pub label: Option<String>,
 }
 
 impl Redist {
-    pub(super) fn newest_build(&self, query: &LibraryQuery) -> Result<Build> {
+    pub(super) fn newest_build(&self, query: &LibraryQuery) -> Result<RedistBuild> {
         let LibraryQuery { request, cuda, .. } = *query;
         let mut candidates = self.candidates(query);
         let none = no_build(request, cuda, candidates.iter().map(|(version, _)| version.clone()));
@@ -46,11 +46,12 @@ impl Redist {
             return candidates;
         }
         let labels = self.nvidia.labels(library.name()).into_iter().filter(|label| may_fit(library, label, query.cuda));
-        candidates.extend(labels.filter_map(|label| Some((Version::leading(&label)?, Candidate::Manifest(label)))));
+        candidates
+            .extend(labels.filter_map(|label| Some((Version::leading(&label)?, Candidate::RedistManifest(label)))));
         candidates
     }
 
-    fn build(&self, query: &LibraryQuery, candidate: Candidate) -> Result<Build> {
+    fn build(&self, query: &LibraryQuery, candidate: Candidate) -> Result<RedistBuild> {
         let LibraryQuery { request, cuda, .. } = *query;
         let (library, platform) = (request.library, query.platform.for_cuda(cuda.major()));
         let none = || no_build(request, cuda, []);
@@ -58,7 +59,7 @@ impl Redist {
             Candidate::Tarball(archive) => {
                 (Archive { size: self.served_size(&archive)?.or(archive.size), ..archive }, None)
             }
-            Candidate::Manifest(label) => {
+            Candidate::RedistManifest(label) => {
                 let manifest = self.manifest(library.name(), &label)?;
                 let archive = library.manifest_key().and_then(|key| manifest.archive(key, platform, cuda.major()));
                 let archive = Archive { component: library.name().into(), ..archive.ok_or_else(none)? };
@@ -70,7 +71,7 @@ impl Redist {
         };
         let version = Version::parse(&archive.version).filter(|version| request.admits(version)).ok_or_else(none)?;
         let product = Product::Library { library, cuda: served_by(cuda) };
-        Ok(Build { package: Package::new(product, version, platform, NAME, vec![archive]), label })
+        Ok(RedistBuild { package: Package::new(product, version, platform, NAME, vec![archive]), label })
     }
 
     /// NCCL's manifests for CUDA 12 and 13 give one path with different hashes. The size tells whose file it is.

@@ -14,12 +14,12 @@ use crate::source::nvidia;
 use crate::util::error::{Kind, Result, error};
 use crate::util::text;
 
-pub struct Manifest {
+pub struct RedistManifest {
     product: String,
     entries: Map<String, Value>,
 }
 
-impl Manifest {
+impl RedistManifest {
     pub fn parse(product: &str, json: &[u8]) -> Result<Self> {
         let entries = serde_json::from_str(&text::decode(json)).map_err(|cause| {
             error!("its manifest is not valid JSON ({cause})")

@@ -24,8 +24,8 @@ use crate::model::version::{Request, Version};
 use crate::source::interface::{Access, first_present, lacks};
 use crate::util::error::{Kind, Result};
 use crate::util::files;
-pub use manifest::Manifest;
 pub use manifest::NAME;
+pub use manifest::RedistManifest;
 
 pub(super) const SOURCE: Registration =
     Registration { name: NAME, aliases: &[], description: "NVIDIA's archives, one for each component", open };
@@ -128,8 +128,8 @@ impl Source for Redist {
 }
 
 impl Redist {
-    fn manifest(&self, product: &str, label: &str) -> Result<Manifest> {
-        Manifest::parse(product, &self.nvidia.document(&nvidia::manifest_path(product, label))?)
+    fn manifest(&self, product: &str, label: &str) -> Result<RedistManifest> {
+        RedistManifest::parse(product, &self.nvidia.document(&nvidia::manifest_path(product, label))?)
     }
 
     /// Each with the label of its manifest. Before CUDA 13, the manifests have it for Jetson only.

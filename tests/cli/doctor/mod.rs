@@ -8,6 +8,7 @@ mod libraries;
 mod logs;
 mod packages;
 mod presence;
+mod snapshots;
 
 use std::path::PathBuf;
 

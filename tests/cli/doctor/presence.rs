@@ -25,7 +25,11 @@ fn a_conda_python_without_its_activation_and_its_toolkits_header() {
     sandbox.write(format!("conda/{}/include/cuda.h", target()), "#define CUDA_VERSION 12090");
     sandbox.foreign_toolkit("sys/usr/local/cuda", "12.4.1");
     sandbox.finding("conda-not-activated", "warning");
-    sandbox.with("CONDA_PREFIX", sandbox.path("conda")).run("doctor").never("conda-not-activated");
+    sandbox
+        .with("CONDA_PREFIX", sandbox.path("conda"))
+        .run("doctor --json")
+        .prints("\"findings\"")
+        .never("conda-not-activated");
 
     sandbox.script("conda/bin/nvcc", "");
     sandbox.write("sys/usr/include/features.h", "#define __GLIBC_MINOR__ 41");

@@ -68,8 +68,12 @@ fn a_long_lock_is_followed_through_its_digest_and_an_edit_is_seen() {
     let sandbox = sandbox.with("XDG_RUNTIME_DIR", sandbox.dir("run"));
     sandbox.install(&["12.4.0"]).sh("cudaup use 12.4; cudaup lock; seq -f '# %g' 2000 >> cudaup.lock; sleep 0.05").ok();
     sandbox.install(&["12.4.1"]);
-    sandbox.sh("nvcc; nvcc; ls ../run/cudaup-*").prints("lock-").never("12.4.1");
-    sandbox.sh("cudaup lock --upgrade; seq -f '# %g' 2000 >> cudaup.lock; nvcc; sleep 0.05; nvcc").never("nvcc 12.4.0");
+    sandbox.sh("nvcc; nvcc; ls ../run/cudaup-*").ok().prints("lock-").never("12.4.1");
+    sandbox
+        .sh("cudaup lock --upgrade; seq -f '# %g' 2000 >> cudaup.lock; nvcc; sleep 0.05; nvcc")
+        .ok()
+        .prints("nvcc 12.4.1")
+        .never("nvcc 12.4.0");
 }
 
 #[test]

@@ -29,9 +29,10 @@ pub fn device_permission(facts: &Facts) -> Option<Finding> {
 }
 
 pub fn shared_memory(facts: &Facts) -> Option<Finding> {
-    let mounts = std::fs::read_to_string(facts.system_root.join("proc/mounts"))
-        .ok()
-        .filter(|_| !facts.driver.gpus.is_empty())?;
+    if facts.driver.gpus.is_empty() {
+        return None;
+    }
+    let mounts = std::fs::read_to_string(facts.system_root.join("proc/mounts")).ok()?;
     let mount = mounts.lines().rfind(|line| line.split(' ').nth(1) == Some("/dev/shm"))?;
     let size: u64 =
         mount.split([' ', ',']).find_map(|option| option.strip_prefix("size=")?.strip_suffix('k')?.parse().ok())?;

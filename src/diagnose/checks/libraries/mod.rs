@@ -18,7 +18,7 @@ use crate::host::loader::{Found, Loaded, Rule};
 use crate::model::library::is_cuda_soname;
 use crate::model::library::{is_driver, stem};
 use crate::model::version::Version;
-use crate::python::packages::Package;
+use crate::python::packages::Distribution;
 use crate::util::{files, text};
 use symbols::SymbolCheck;
 
@@ -65,7 +65,9 @@ impl LibraryCheck<'_> {
         let facts = self.facts;
         let process = facts.loader.load(Found { path: module.to_owned(), rule: Rule::Path });
         self.process(&contents.package, &process);
-        self.findings.extend(self.loading.runtime(facts, &process[0], &process).filter(|_| !contents.is_nvidias()));
+        if !contents.is_nvidias() {
+            self.findings.extend(self.loading.runtime(facts, &process[0], &process));
+        }
         let mut attempt = Attempt { module: module.to_owned(), lacks: BTreeSet::new(), gets: BTreeSet::new() };
         for loaded in process.iter().skip(1).filter(|loaded| is_cuda_soname(&loaded.name) && !is_driver(&loaded.name)) {
             self.findings.extend(self.loading.library(facts, loaded, &process));
@@ -92,7 +94,7 @@ impl LibraryCheck<'_> {
         }
     }
 
-    fn process(&mut self, package: &Package, process: &[Loaded]) {
+    fn process(&mut self, package: &Distribution, process: &[Loaded]) {
         let facts = self.facts;
         for found in process.iter().filter_map(|loaded| loaded.found.as_ref()).skip(1) {
             let name = files::name(&found.path);
@@ -160,7 +162,7 @@ fn damage(facts: &Facts, contents: &Contents) -> Vec<Finding> {
     contents.library_files().filter(is_damaged).map(finding).collect()
 }
 
-fn reinstall(package: &Package) -> Fix {
+fn reinstall(package: &Distribution) -> Fix {
     PackageInstall { reinstall: true, no_deps: true, ..PackageInstall::replacing(&package.name, package.pinned()) }
         .into()
 }

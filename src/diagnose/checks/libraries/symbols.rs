@@ -14,7 +14,7 @@ use crate::host::elf::Symbols;
 use crate::host::loader::{Found, Loaded, Rule};
 use crate::model::library::is_cuda_soname;
 use crate::model::library::{is_driver, stem};
-use crate::python::packages::Package;
+use crate::python::packages::Distribution;
 use crate::util::files;
 
 const CUDA_SYMBOLS: [&str; 12] = [
@@ -108,7 +108,7 @@ impl<'a> SymbolCheck<'a> {
     }
 
     /// Extensions find PyTorch's libraries loaded already, so they are checked against `torch/lib`.
-    pub fn torch(&mut self, package: &Package, process: &[Loaded]) -> Option<Finding> {
+    pub fn torch(&mut self, package: &Distribution, process: &[Loaded]) -> Option<Finding> {
         let (torch, extension) = (self.facts.package("torch")?, process.first()?);
         let is_module = |loaded: &&Loaded| {
             loaded.name.contains(".cpython-") || loaded.name.contains(".abi3.") || loaded.name.starts_with('_')
