@@ -8,7 +8,7 @@ use cudaup::download::netrc;
 use cudaup::environment::state::{self, State};
 use cudaup::project::manifest::Manifest;
 use cudaup::util::vars::Vars;
-use cudaup::archive::makeself::Header;
+use cudaup::archive::makeself::MakeselfHeader;
 use cudaup::host::{driver, ld_cache};
 use cudaup::project::{lock::LockFile, pin};
 use cudaup::source::pypi::page;
@@ -19,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((choice, mut bytes)) = input.split_first() else { return };
     let decoded = text::decode(bytes);
     match choice % 12 {
-        0 => drop(Header::read(&mut bytes)),
+        0 => drop(MakeselfHeader::read(&mut bytes)),
         1 => {
             if let Ok(request) = pin::parse(&decoded) {
                 assert_eq!(pin::parse(&request.to_string()).unwrap(), request);

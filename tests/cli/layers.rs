@@ -59,13 +59,13 @@ fn no_module_imports_upwards() {
 
 #[test]
 fn no_command_calls_another() {
-    let files = sources(&Path::new(REPOSITORY).join("src/cli"));
+    let files = files::children(&Path::new(REPOSITORY).join("src/cli"));
     let is_command = |name: &str| {
         !["mod", "arguments", "flags", "narration", "views"].contains(&name)
             && files.iter().any(|file| files::name(file) == format!("{name}.rs"))
     };
     assert!(is_command("install"));
-    for file in files.iter().filter(|file| files::name(file) != "mod.rs") {
+    for file in files.iter().filter(|file| file.is_file() && files::name(file) != "mod.rs") {
         let code = std::fs::read_to_string(file).unwrap();
         for name in [named_after("super::", &code), named_after("cli::", &code)].concat() {
             assert!(!is_command(&name), "{file:?} uses {name}");

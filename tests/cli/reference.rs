@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use cudaup::model::component::{Parts, Profile};
 use cudaup::model::platform::Platform;
 use cudaup::model::version::Version;
-use cudaup::source::redist::Manifest;
+use cudaup::source::redist::RedistManifest;
 use cudaup::util::files;
 use serde_json::Value;
 
@@ -13,12 +13,12 @@ use crate::support::*;
 
 const PLATFORMS: [Platform; 3] = [Platform::X86_64, Platform::Sbsa, Platform::Jetson];
 
-fn manifests(product: &str) -> Vec<(Version, Manifest, Value)> {
+fn manifests(product: &str) -> Vec<(Version, RedistManifest, Value)> {
     let folder = shared(&format!("data/redist/{product}"));
     let read = |path: &std::path::PathBuf| {
         let json = std::fs::read(path).unwrap();
         let label = Version::leading(&files::name(path)["redistrib_".len()..]).unwrap();
-        (label, Manifest::parse(product, &json).unwrap(), serde_json::from_slice(&json).unwrap())
+        (label, RedistManifest::parse(product, &json).unwrap(), serde_json::from_slice(&json).unwrap())
     };
     let manifests: Vec<_> = files::children(&folder).iter().map(read).collect();
     assert!(manifests.len() > 10);
