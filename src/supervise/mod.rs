@@ -31,10 +31,14 @@ pub fn run(mut command: Command) -> io::Result<SupervisedRun> {
     let mut outputs = Outputs::connect(&mut command)?;
     let signals = Blocked::all()?;
     let (mut relay, mut socket) = relay::start(&command, outputs.take_channels())?;
-    let mask = signals.former_mask();
-    // SAFETY: the closure makes two system calls, and allocates nothing.
+    let (mask, mut to_relay) = (signals.former_mask(), socket.try_clone()?);
+    // SAFETY: the closure makes only system calls, and allocates nothing.
     unsafe {
         command.pre_exec(move || {
+            // The relay forgets the signals that it has had so far. The command must not start before that.
+            let _ = Message::Started(rustix::process::getpid())
+                .send(&mut to_relay)
+                .and_then(|()| to_relay.read_exact(&mut [0]));
             signals::set_mask(&mask);
             Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?)
         })
@@ -44,7 +48,7 @@ pub fn run(mut command: Command) -> io::Result<SupervisedRun> {
     output::release_own_streams();
 
     let (pid, relay_pid) = (Pid::from_child(&child), Pid::from_child(&relay));
-    let _ = Message::Started(pid).send(&mut socket);
+
     let has_failed = wait(pid, relay_pid, &signals, &mut socket)?;
     drop(signals);
 

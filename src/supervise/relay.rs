@@ -139,6 +139,7 @@ fn forward_signals(socket: &mut UnixStream, signals: &Blocked, terminals: &[(Fil
     let Message::Started(command) = Message::receive(socket)? else { return None };
     // What came before the command existed has not reached it.
     signals.discard_pending();
+    socket.write_all(&[0]).ok()?;
     let (mut forwarder, mut last_look) = (Forwarder::new(supervisor, command), Instant::now());
     let mut timeout = TICK;
     loop {
