@@ -15,7 +15,11 @@ impl Installer<'_> {
             return Ok(());
         }
         InstallEvent::Started { mode: self.mode, title: &title(step) }.report();
-        let downloads = self.downloads(&step.resolved, &step.archives)?;
+        let (at_hand, downloads): (Vec<_>, Vec<_>) =
+            self.downloads(&step.resolved, &step.archives)?.into_iter().partition(|job| job.installed.is_some());
+        if !at_hand.is_empty() {
+            InstallEvent::WheelsAtHand { count: at_hand.len() }.report();
+        }
         let sizes_are_known = downloads.iter().all(|job| job.archive.size.is_some());
         if !downloads.is_empty() {
             let names: Vec<String> = downloads.iter().map(|job| job.location.name()).collect();

@@ -107,8 +107,10 @@ fn drop_from_lock(asked: &mut ToolkitRequest, names: &[String]) {
     let unlocked = asked.clone();
     for entry in asked.project.iter_mut().flat_map(|project| &mut project.lock).flat_map(|lock| &mut lock.toolkits) {
         entry.components.retain(|name| !names.contains(name));
-        let parts =
-            ProfileSettings::of_project(&unlocked, Some(entry)).for_installed_toolkit().in_release(&entry.version);
+        let parts = ProfileSettings::of_project(&unlocked, Some(entry))
+            .for_installed_toolkit()
+            .with_small(|name| !names.iter().any(|removed| removed == name))
+            .in_release(&entry.version);
         entry.archives.retain(|archive| parts.includes(&archive.component));
     }
 }

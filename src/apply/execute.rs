@@ -53,7 +53,12 @@ impl Installer<'_> {
                 Provenance::LocalArchive(local_archive) => local_archive.location.clone(),
                 _ => source.locate(archive)?,
             };
-            Ok(Download { archive: archive.clone(), source, location })
+            Ok(Download {
+                archive: archive.clone(),
+                source,
+                location,
+                installed: self.installed_wheel(resolved, archive),
+            })
         };
         archives.iter().map(download).collect()
     }

@@ -12,6 +12,7 @@ use crate::download::{Client, Expected, Fetch, Fetched, Location, Progress};
 use crate::model::component::Parts;
 use crate::model::origin::Archive;
 use crate::plan::PackageStep;
+use crate::python::packages::Distribution;
 use crate::source::Source;
 use crate::source::layout::Unpacking;
 use crate::store::Store;
@@ -24,6 +25,8 @@ pub struct Download<'a> {
     pub archive: Archive,
     pub source: &'a dyn Source,
     pub location: Location,
+    /// The same wheel, where a Python environment has it.
+    pub installed: Option<Distribution>,
 }
 
 pub struct Downloader<'a> {
@@ -99,6 +102,19 @@ fn unpack<'a>(
     blobs: &Blobs,
 ) -> Result<Unpacked<'a>> {
     let source = download.source;
+    let has_place = |name: &str| source.place(&unpacking, name).is_some();
+    if let Some(mut members) =
+        download.installed.as_ref().and_then(|wheel| super::installed_wheels::members(wheel, blobs, &has_place))
+    {
+        source.amend(&download.archive, &mut members);
+        return Ok(Unpacked {
+            source,
+            unpacking,
+            archive: download.archive.clone(),
+            members,
+            offered: BTreeSet::new(),
+        });
+    }
     let read = |keeps: &dyn Fn(&str) -> bool| {
         let take = |name: &str| {
             // `keeps` also notes what the archive offers, so it sees every name.

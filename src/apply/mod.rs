@@ -12,6 +12,8 @@ mod forward_compat;
 mod from_file;
 pub mod glibc_patch;
 mod install;
+mod installed_wheels;
+mod python_pin;
 mod steps;
 
 mod merge;
@@ -62,7 +64,11 @@ impl<'a> Installer<'a> {
 
     /// What was fetched, or would be.
     pub fn fetched(&self) -> Vec<Archive> {
-        self.package_steps().into_iter().flat_map(|step| step.archives).collect()
+        let mut fetched = Vec::new();
+        for PackageStep { resolved, archives, .. } in self.package_steps() {
+            fetched.extend(archives.into_iter().filter(|archive| self.installed_wheel(&resolved, archive).is_none()));
+        }
+        fetched
     }
 
     /// The project's files that were written, or would be.

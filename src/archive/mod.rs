@@ -37,7 +37,18 @@ pub fn unpack(
     blobs: &Blobs,
     take: &dyn Fn(&str) -> Take,
 ) -> Result<Vec<Member>> {
+    unpack_at_most(MAX_UNPACKED, format, stream, blobs, take)
+}
+
+pub fn unpack_at_most(
+    max_bytes: u64,
+    format: Format,
+    stream: &mut (dyn BufRead + Send),
+    blobs: &Blobs,
+    take: &dyn Fn(&str) -> Take,
+) -> Result<Vec<Member>> {
     let mut unpacker = tarball::Unpacker::new(blobs, take);
+    unpacker.max_bytes = max_bytes;
     match format {
         Format::Tar => unpacker.compressed(stream)?,
         Format::Makeself => {

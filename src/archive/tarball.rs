@@ -21,13 +21,14 @@ pub struct Unpacker<'a> {
     pub members: Vec<Member>,
     pub blobs: &'a Blobs,
     pub take: &'a dyn Fn(&str) -> Take,
+    pub max_bytes: u64,
     entries: usize,
     bytes: u64,
 }
 
 impl<'a> Unpacker<'a> {
     pub fn new(blobs: &'a Blobs, take: &'a dyn Fn(&str) -> Take) -> Self {
-        Self { members: Vec::new(), blobs, take, entries: 0, bytes: 0 }
+        Self { members: Vec::new(), blobs, take, max_bytes: MAX_UNPACKED, entries: 0, bytes: 0 }
     }
 
     /// Inflates on a thread of its own while this one hashes and writes.
@@ -60,10 +61,10 @@ impl<'a> Unpacker<'a> {
     pub fn count(&mut self, size: u64) -> Result<()> {
         self.entries += 1;
         self.bytes = self.bytes.saturating_add(size);
-        if self.bytes > MAX_UNPACKED || self.entries > MAX_ENTRIES {
+        if self.bytes > self.max_bytes || self.entries > MAX_ENTRIES {
             return Err(error!(
                 "it unpacks to more than the limit of {} GiB or {MAX_ENTRIES} files",
-                MAX_UNPACKED >> 30
+                self.max_bytes >> 30
             )
             .hint("no CUDA archive is that large; get the file from NVIDIA again"));
         }

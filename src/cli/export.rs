@@ -58,7 +58,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
                 asked.project.as_ref().map(|project| files::name(&project.folder)).filter(|name| !name.is_empty());
             ("environment.yml".into(), conda::environment(&Portable::of(context, &asked)?, name.unwrap_or("cuda"))?)
         }
-        ExportKind::Clangd => (".clangd".into(), clangd::configuration(&asked.select(context)?)?),
+        ExportKind::Clangd => (".clangd".into(), clangd::configuration(&environment, &asked.select(context)?)?),
         ExportKind::CondaActivate => return conda_activate(context, &asked.select(context)?, args),
         ExportKind::Modulefile => modulefile::of(context, asked).map(|(version, text)| (version.to_string(), text))?,
         ExportKind::JupyterKernel => {

@@ -62,7 +62,7 @@ impl Listing {
         }
         let default = context.settings.value(&keys::DEFAULT).ok().flatten();
         Self {
-            toolkits: selection::all(context),
+            toolkits: selection::all_with_private(context),
             active: Environment::of(context).select_for_tools().ok().and_then(|selection| selection.toolkit),
             default: default.and_then(|request| selection::find(context, &request, None).ok()?),
             libraries: context.installed(PackageKind::Libraries).collect(),
@@ -134,7 +134,7 @@ fn available(context: &Context, args: &Args) -> Result<()> {
             Err(cause) => ui::warning!("leaving out {}: {cause}", source.name()),
         }
     }
-    let toolkits = selection::all(context);
+    let toolkits = selection::all_with_private(context);
     let is_installed = |version: &Version| toolkits.iter().any(|toolkit| toolkit.version == *version);
     if args.json {
         let release =

@@ -59,13 +59,13 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Get all that this project needs, run a command ready to build, and explain a failure
-    #[command(after_help = example(&["run -- uv pip install --no-build-isolation .", "run --gpu H100 -- make", "run 11.8 -- cmake --build build"]))]
+    #[command(after_help = example(&["run -- uv pip install flash-attn", "run --gpu H100 -- make", "run 11.8 -- cmake --build build"]))]
     Run(run::Args),
     /// Install toolkits, or what this project pins
     #[command(after_help = example(&["install 12.4", "install 12.4 --profile minimal -c cublas", "install --locked"]))]
     Install(install::Args),
     /// Pin a version for this folder, installing it if needed
-    #[command(after_help = example(&["use 12.4", "use --auto"]))]
+    #[command(after_help = example(&["use 12.4", "use --auto", "use --env"]))]
     Use(use_version::Args),
     /// Move to the newest patch release of the toolkit in use
     #[command(visible_alias = "upgrade", after_help = example(&["update", "update 12.4"]))]

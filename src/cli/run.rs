@@ -14,7 +14,9 @@ use crate::apply::Installer;
 use crate::diagnose::log::{self, Log};
 use crate::diagnose::render::Renderer;
 use crate::diagnose::{self, Finding};
+use crate::python::install_command;
 use crate::run::Job;
+use crate::run::Prepared;
 use crate::selection::Context;
 use crate::supervise::{self, SupervisedRun, keyboard};
 use crate::util::error::{Error, Kind, Result, error};
@@ -45,6 +47,9 @@ pub struct Args {
     /// When the command fails for a missing part, add it and run again without asking
     #[arg(short, long)]
     yes: bool,
+    /// Adapt nothing: no private /usr/local/cuda, and no changed flag or command
+    #[arg(long)]
+    as_written: bool,
     /// The command and its arguments
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
@@ -66,20 +71,23 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         described,
         command: &args.command,
         mode: if args.json { Mode::DryRun } else { args.dry_run.mode() },
+        as_written: args.as_written,
         more_parts: Vec::new(),
+        source_packages: Default::default(),
         install_lock: None.into(),
     };
     if job.mode == Mode::DryRun {
         return print_plan(&job, args.json);
     }
     loop {
-        let vars = job.prepare()?;
-        let SupervisedRun { status, output } = start(&args.command, &vars)?;
+        let Prepared { command, vars } = job.prepare()?;
+        let SupervisedRun { status, output } = start(&command, &vars)?;
         if status.success() {
             job.check_result(&vars);
             return Ok(());
         }
-        let findings = explain(&job, vars, status, &log::scan(&output[..])?);
+        let log = Log { command: args.command.clone(), ..log::scan(&output[..])? };
+        let findings = explain(&job, vars, status, &log);
         let mut parts: Vec<&str> = findings.iter().filter_map(|finding| finding.addable).collect();
         parts.retain(|part| !job.more_parts.contains(part));
         parts.dedup();
@@ -94,9 +102,10 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
 
 fn print_plan(job: &Job, as_json: bool) -> Result<()> {
     let installer = Installer::new(job.context, job.flags.clone(), Mode::DryRun)?;
+    let adapted = job.adapt_command()?;
     let (_, asked, outcome) = job.install(&installer)?;
-    let words: Vec<String> = job.command.iter().map(text::typed).collect();
-    ui::say!("Would run {}", words.join(" "));
+    adapted.announce();
+    ui::say!("Would run {}", install_command::shown(&adapted.command));
     let mut result = match outcome {
         Some(outcome) => views::outcome(&outcome),
         None => asked.clone().select(job.context)?.toolkit.as_ref().map_or(json!({}), views::toolkit_in_use),
@@ -105,7 +114,9 @@ fn print_plan(job: &Job, as_json: bool) -> Result<()> {
         return Ok(());
     }
     result["request"] = json!(asked.request);
-    result["command"] = job.command.iter().map(|word| word.to_string_lossy()).collect();
+    result["command"] =
+        job.command.iter().map(|word| install_command::without_secrets(word).to_string_lossy().into_owned()).collect();
+    result["adaptations"] = json!(adapted.adaptations);
     views::print_with_downloads(&installer, result)
 }
 

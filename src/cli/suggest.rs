@@ -10,6 +10,7 @@ use crate::detect::{self, Answer, Basis};
 use crate::environment::Environment;
 use crate::host::driver::Driver;
 use crate::model::library::Library;
+use crate::python::{jit, packages};
 use crate::selection::{Context, Reason, ToolkitRequest};
 use crate::util::error::Result;
 use crate::util::{text, ui};
@@ -34,12 +35,20 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     let is_about_project = args.requirements.is_empty();
     let python = if is_about_project { context.likely_python() } else { None };
     let parts = answer.as_ref().map(|answer| answer.parts(python.as_ref(), &answer.choice.cuda)).unwrap_or_default();
+    let installed = python.iter().flat_map(packages::installed);
+    let compiling: Vec<String> =
+        installed.filter(|package| jit::compiling_module(package).is_some()).map(|package| package.name).collect();
     if args.json {
-        ui::print_json(&as_json(&answer, &parts))?;
+        let mut result = as_json(&answer, &parts);
+        result["compiles_at_run_time"] = json!(compiling);
+        ui::print_json(&result)?;
         return answer.map(drop);
     }
     let answer = answer?;
     print(&answer, &parts)?;
+    if !compiling.is_empty() {
+        ui::out!("# For {}, which compiles CUDA when it runs:\ncudaup use --env", text::summary(&compiling))?;
+    }
     if is_about_project && args.files.is_empty() {
         say_what_outranks(&context, &answer);
     }

@@ -13,10 +13,12 @@ use crate::config::LibraryPath;
 use crate::detect;
 use crate::detect::pinning::PinOptions;
 use crate::environment::Environment;
+use crate::environment::Purpose;
 use crate::host::driver::Driver;
 use crate::model::version::Request;
 use crate::project::changes::Changes;
 use crate::project::{Project, lock, manifest, pin};
+use crate::python::startup_file;
 use crate::selection::{self, Context, Reason, ToolkitRequest, VERSION_VARIABLE};
 use crate::util::error::{Result, error};
 use crate::util::{files, ui};
@@ -24,13 +26,16 @@ use crate::util::{files, ui};
 #[derive(clap::Args)]
 pub struct Args {
     /// Such as 12, 12.4, 12.4.1, latest, system or a linked name
-    #[arg(required_unless_present_any = ["auto", "unset"])]
+    #[arg(required_unless_present_any = ["auto", "unset", "env"])]
     version: Option<String>,
     /// Take the answer of `cudaup suggest`, with the libraries that it needs
     #[arg(long, conflicts_with_all = ["version", "from"])]
     auto: bool,
-    /// Remove this folder's pin
-    #[arg(long, exclusive = true)]
+    /// Give the toolkit to the active Python environment, whose Python then finds it with no hook [default version: its framework's]
+    #[arg(long, conflicts_with_all = ["project", "library_path", "no_install", "from", "locked"])]
+    env: bool,
+    /// Remove this folder's pin, or with --env the environment's
+    #[arg(long, conflicts_with_all = ["version", "auto", "library_path", "project", "no_install", "profile", "components", "from", "dry_run", "json"])]
     unset: bool,
     /// Record in cudaup.toml whether this project's programs need the toolkit on LD_LIBRARY_PATH
     #[arg(long, ignore_case = true, value_name = "WHEN")]
@@ -46,6 +51,10 @@ pub struct Args {
 }
 
 pub fn run(mut context: Context, args: &Args) -> Result<()> {
+    if args.env {
+        args.flags.apply(&mut context)?;
+        return use_in_environment(&context, args);
+    }
     if args.unset {
         return unpin(&context);
     }
@@ -89,6 +98,51 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     if args.flags.json {
         let mut result = outcome.as_ref().map_or(json!({}), views::outcome);
         (result["request"], result["pin"]) = (json!(asked.request), json_path(&pin_path));
+        views::print_with_downloads(&installer, result)?;
+    }
+    Ok(())
+}
+
+fn use_in_environment(context: &Context, args: &Args) -> Result<()> {
+    let asked = ToolkitRequest { request: Request::System, reason: Reason::Nothing, project: context.project()? };
+    let python = Environment::of(context).python(&asked, Purpose::Command.into()).trusted;
+    let (file, python) = python.as_ref().and_then(startup_file::path).zip(python).ok_or_else(|| {
+        error!("no virtualenv or conda environment is active").hint("activate one, or run this beside its .venv")
+    })?;
+    if args.unset {
+        if file.symlink_metadata().is_err() {
+            return Err(
+                error!("{} has no toolkit of its own", python.prefix.display()).hint("`cudaup use --env` gives it one")
+            );
+        }
+        files::remove(&file)?;
+        ui::say!("Removed {}", file.display());
+        return Ok(());
+    }
+    let mut installer = args.flags.installer(context)?;
+    installer.resolver.flags.least_profile = true;
+    let request = detect::pinning::for_environment(
+        &installer,
+        &python,
+        super::arguments::request(context, args.version.as_ref())?,
+    )?;
+    let outcome = installer.pin_environment(&python, &file, request.clone())?;
+    ui::say!(
+        "{} CUDA {} to the Python in {}",
+        installer.mode.words("Gave", "Would give"),
+        outcome.version,
+        python.prefix.display()
+    );
+    if let Some(own) = selection::python::cuda_of(&python).filter(|own| own.cuda.major() != outcome.version.major()) {
+        ui::warning!(
+            "its {} is for CUDA {}, so extensions will not build; `cudaup use --env` takes that one",
+            own.package,
+            own.cuda
+        );
+    }
+    if args.flags.json {
+        let mut result = views::outcome(&outcome);
+        (result["request"], result["pin"]) = (json!(request), json_path(&file));
         views::print_with_downloads(&installer, result)?;
     }
     Ok(())

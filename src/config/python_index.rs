@@ -67,6 +67,43 @@ impl Indexes {
         Ok(indexes)
     }
 
+    /// Those of pip alone, with the ones that its command line names.
+    pub fn of_pip(vars: &Vars, default: Option<Location>, extra: Vec<Location>) -> Result<Option<Self>> {
+        let pip = PipSettings::load(vars)?;
+        if pip.uses_no_index() {
+            return Ok(None);
+        }
+        let transport = pip.transport();
+        let default = match default.map(|index| index.with_transport(&transport)).or(pip.indexes("index-url")?.pop()) {
+            Some(default) => default,
+            None => built_in(vars)?.with_transport(&transport),
+        };
+        let extra = extra.into_iter().map(|index| index.with_transport(&transport));
+        Ok(Some(Self {
+            merged: pip.indexes("extra-index-url")?.into_iter().chain(extra).collect(),
+            ..Self::only(default)
+        }))
+    }
+
+    /// Likewise, for uv.
+    pub fn of_uv(vars: &Vars, default: Option<Location>, extra: Vec<Location>) -> Result<Option<Self>> {
+        let uv = UvSettings::load(vars)?;
+        if uv.is_offline() {
+            return Ok(None);
+        }
+        let transport = uv.transport();
+        let default = match default
+            .map(|index| index.with_transport(&transport))
+            .or(uv.default_by_variable()?)
+            .or(uv.default_by_file()?)
+        {
+            Some(default) => default,
+            None => built_in(vars)?.with_transport(&transport),
+        };
+        let extra = extra.into_iter().map(|index| index.with_transport(&transport));
+        Ok(Some(Self { preferred: extra.chain(uv.extra_indexes()?).collect(), ..Self::only(default) }))
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Location> {
         self.preferred.iter().chain([&self.default]).chain(&self.merged)
     }

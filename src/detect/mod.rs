@@ -14,12 +14,14 @@ pub mod project_files;
 mod rationale;
 pub mod requirement;
 mod solve;
+pub mod source_packages;
 pub mod survey;
 mod tree;
 pub mod usage;
 pub mod versions;
 
 use rationale::Rationale;
+use source_packages::SourcePackage;
 use std::cmp::Ordering;
 use std::path::Path;
 
@@ -28,6 +30,7 @@ use serde::Serialize;
 use crate::model::compat::{self, Hardware};
 use crate::model::version::Version;
 use crate::project::Project;
+use crate::python::PythonEnv;
 use crate::selection::Context;
 use crate::util::error::{Error, Result, error};
 use crate::util::text;
@@ -95,12 +98,20 @@ impl Answer {
 
 /// The answer for the project in the working directory.
 pub fn for_project(context: &Context, hardware: &Hardware) -> Result<Answer> {
-    for_command(context, &[], hardware)
+    answer(context, Survey::of_project(context, context.likely_python().as_ref())?, "", hardware)
 }
 
-/// Likewise, for a command whose options may name the project's index.
-pub fn for_command(context: &Context, command: &[OsString], hardware: &Hardware) -> Result<Answer> {
-    answer(context, Survey::of_project(context)?, &command.join(" ".as_ref()).to_string_lossy(), hardware)
+/// Likewise, for a command that runs in `python` and builds `packages`. Its options may name the project's index.
+pub fn for_command(
+    context: &Context,
+    command: &[OsString],
+    python: Option<&PythonEnv>,
+    packages: &[SourcePackage],
+    hardware: &Hardware,
+) -> Result<Answer> {
+    let mut survey = Survey::of_project(context, python)?;
+    packages.iter().for_each(|package| survey.include(&package.survey, &package.label));
+    answer(context, survey, &command.join(" ".as_ref()).to_string_lossy(), hardware)
 }
 
 /// The answer for typed requirements and named files, and nothing else.

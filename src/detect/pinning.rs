@@ -5,9 +5,12 @@ use crate::apply::Installer;
 use crate::apply::project::InstallFrom;
 use crate::config::LibraryPath;
 use crate::event::ResolveEvent;
+use crate::model::compat;
 use crate::model::version::{Request, Version};
 use crate::plan::Outcome;
 use crate::project::Project;
+use crate::python::PythonEnv;
+use crate::selection::python::{cuda_of, from_wheels};
 use crate::selection::{Reason, ToolkitRequest};
 use crate::util::error::{Result, error};
 
@@ -46,12 +49,45 @@ impl Answer {
 
     /// If no source has any, it is the release itself, whose failure then says why.
     pub fn obtainable(&self, installer: &Installer) -> Version {
-        let wanted = &self.choice.cuda;
-        let can_be_had = |cuda: &&Version| installer.resolver.offer(&Request::Version((*cuda).clone())).is_some();
-        let found = [wanted].into_iter().chain(&self.substitutes).find(can_be_had).unwrap_or(wanted);
-        if found != wanted {
-            ResolveEvent::NearestRelease { wanted, found }.report();
-        }
-        found.clone()
+        first_obtainable(installer, &self.choice.cuda, &self.substitutes)
     }
+}
+
+/// What `use --env` pins: the version that the user named, else the nearest to the environment's own that can be had.
+pub fn for_environment(installer: &Installer, python: &PythonEnv, named: Option<Request>) -> Result<Request> {
+    let own = match named {
+        Some(Request::System) => {
+            return Err(
+                error!("an environment without a toolkit has the system's already").run("cudaup use --env --unset")
+            );
+        }
+        Some(Request::Version(cuda)) => {
+            return Ok(from_wheels(installer.context, python, &cuda).unwrap_or(Request::Version(cuda)));
+        }
+        Some(other) => return Ok(other),
+        None => {
+            cuda_of(python)
+                .ok_or_else(|| {
+                    error!("no package in {} says which CUDA it needs", python.prefix.display())
+                        .hint("install its framework first, or name the version: `cudaup use --env 12.4`")
+                })?
+                .cuda
+        }
+    };
+    if let Some(request) = from_wheels(installer.context, python, &own) {
+        return Ok(request);
+    }
+    let mut others: Vec<Version> =
+        compat::all_series().into_iter().filter(|series| series.major() == own.major()).collect();
+    others.sort_by_key(|series| (series.part(1).abs_diff(own.part(1)), *series < own));
+    Ok(Request::Version(first_obtainable(installer, &own, &others)))
+}
+
+fn first_obtainable(installer: &Installer, wanted: &Version, substitutes: &[Version]) -> Version {
+    let can_be_had = |cuda: &&Version| installer.resolver.offer(&Request::Version((*cuda).clone())).is_some();
+    let found = [wanted].into_iter().chain(substitutes).find(can_be_had).unwrap_or(wanted);
+    if found != wanted {
+        ResolveEvent::NearestRelease { wanted, found }.report();
+    }
+    found.clone()
 }

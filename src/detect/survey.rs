@@ -9,6 +9,7 @@ use super::tree::{self, Reach, Tree};
 use super::usage::{self, Usage};
 use super::{installed, project_files};
 use crate::project::Project;
+use crate::python::PythonEnv;
 use crate::selection::Context;
 use crate::util::error::Result;
 use crate::util::{files, text};
@@ -42,19 +43,28 @@ impl Survey {
         Ok(survey)
     }
 
-    pub fn of_project(context: &Context) -> Result<Self> {
+    pub fn of_project(context: &Context, python: Option<&PythonEnv>) -> Result<Self> {
         let (mut survey, tree) = Self::with_tree(context)?;
         survey.read_sources(&tree);
-        Ok(survey.with_constraints(context, tree))
+        Ok(survey.with_constraints(context, python, tree))
+    }
+
+    /// One package, whatever lies around it.
+    pub fn of_folder(context: &Context, folder: &Path) -> Self {
+        let tree = list(context, folder);
+        let mut survey = Self { folder: folder.to_owned(), notes: tree.notes.clone(), ..Self::default() };
+        survey.read_sources(&tree);
+        survey.read_statements(&tree);
+        survey
     }
 
     /// What the project's files and its environment say of the version.
-    pub fn without_sources(context: &Context) -> Result<Self> {
+    pub fn without_sources(context: &Context, python: Option<&PythonEnv>) -> Result<Self> {
         let (survey, tree) = Self::with_tree(context)?;
-        Ok(survey.with_constraints(context, tree))
+        Ok(survey.with_constraints(context, python, tree))
     }
 
-    fn with_constraints(self, context: &Context, mut tree: Tree) -> Self {
+    fn with_constraints(self, context: &Context, python: Option<&PythonEnv>, mut tree: Tree) -> Self {
         let mut survey = self;
         survey.read_statements(&tree);
         if !survey.constraints.iter().any(is_informative)
@@ -63,8 +73,8 @@ impl Survey {
             tree = list(context, top);
             survey.read_statements(&tree);
         }
-        if let Some(python) = context.likely_python() {
-            survey.constraints.extend(installed::constraints(&python, &survey.constraints));
+        if let Some(python) = python {
+            survey.constraints.extend(installed::constraints(python, &survey.constraints));
         }
         if !survey.constraints.iter().any(is_informative)
             && let Some((framework, place)) = usage::imported_framework(&tree)
@@ -72,6 +82,22 @@ impl Survey {
             survey.doubt = Some(format!("{place} imports {}", framework.name()));
         }
         survey
+    }
+
+    /// Adds what a source package requires. Its images and its CI describe its authors' machines.
+    pub fn include(&mut self, package: &Self, label: &str) {
+        let is_required = |constraint: &&Constraint| {
+            constraint.package().is_none()
+                && constraint.priority < Priority::Optional
+                && !matches!(constraint.priority, Priority::Image | Priority::Ci)
+        };
+        if !package.folder.starts_with(&self.folder) {
+            for mut constraint in package.constraints.iter().filter(is_required).cloned() {
+                constraint.place.file = format!("{label}/{}", constraint.place.file);
+                self.constraints.push(constraint);
+            }
+        }
+        self.has_sources |= package.has_sources;
     }
 
     fn with_tree(context: &Context) -> Result<(Self, Tree)> {

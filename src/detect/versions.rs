@@ -30,6 +30,12 @@ impl Versions {
         self.admits(version, version)
     }
 
+    /// Here `2.4` is 2.4.0, and not all of its patches.
+    pub fn contains_release(&self, release: &Version) -> bool {
+        self.contains(&Version::new(&[0, 1, 2].map(|part| release.part(part))))
+            || self.pinned().as_ref() == Some(release)
+    }
+
     /// Whether it allows any version after all those that start with `series`.
     pub fn reaches_past(&self, series: &Version) -> bool {
         !self.ranges().is_disjoint(&Ranges::higher_than(as_pep440(&next(series, series.parts().len()))))

@@ -52,6 +52,10 @@ pub enum Command {
     },
     AddComponents(Vec<String>),
     AddLibrary(String),
+    /// Gives the Python environment a toolkit.
+    UseInEnvironment,
+    /// The user's own command, under `run`.
+    Run(Vec<OsString>),
     Repair,
     Setup,
     Suggest(Option<String>),
@@ -117,7 +121,10 @@ impl Fix {
     /// Whether `doctor --fix` may apply it: it changes only cudaup's store and the project's cudaup files.
     pub fn is_automatic(&self) -> bool {
         let is_own = |step: &Step| match step {
-            Step::Cudaup(command) => !matches!(command, Command::Setup | Command::Suggest(_) | Command::Doctor(_)),
+            Step::Cudaup(command) => !matches!(
+                command,
+                Command::Setup | Command::UseInEnvironment | Command::Run(_) | Command::Suggest(_) | Command::Doctor(_)
+            ),
             step => *step == RELOAD_SHELL,
         };
         self.steps.iter().all(is_own) && self.commands().next().is_some()

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::facts::Facts;
 use super::fix::{Command, Fix, InstallOptions, OtherMachine, PackageInstall, Step};
-use crate::python::VenvConfig;
+use crate::python::install_command::without_secrets;
 use crate::shell;
 use crate::util::{files, text};
 
@@ -33,8 +33,7 @@ impl Renderer {
             "csh" | "tcsh" => Dialect::Csh,
             _ => Dialect::Posix,
         };
-        let config = facts.python.as_ref().and_then(|python| VenvConfig::read(&python.prefix));
-        let uses_uv = config.is_some_and(|config| config.get("uv").is_some());
+        let uses_uv = facts.python.as_ref().is_some_and(crate::python::PythonEnv::is_made_by_uv);
         let from_conda = facts.packages.iter().filter(|package| package.installer() == "conda");
         Self { dialect, uses_uv, from_conda: from_conda.map(|package| package.name.clone()).collect() }
     }
@@ -149,6 +148,10 @@ impl Command {
                 [words(&["component", "add"]), names.iter().map(Into::into).collect()].concat()
             }
             Self::AddLibrary(request) => words(&["library", "add", request]),
+            Self::UseInEnvironment => words(&["use", "--env"]),
+            Self::Run(command) => {
+                words(&["run", "--"]).into_iter().chain(command.iter().map(without_secrets)).collect()
+            }
             Self::Repair => words(&["verify", "--repair"]),
             Self::Setup => words(&["setup"]),
             Self::Suggest(requirement) => [words(&["suggest"]), optional(requirement)].concat(),

@@ -128,7 +128,8 @@ impl<'a> Environment<'a> {
 
     pub fn asked(&self, explicit: Option<&Request>) -> Result<ToolkitRequest> {
         let here = ToolkitRequest::here(self.context, &self.users_vars, explicit, || self.external())?;
-        if here.reason.is_fallback() && self.state.is_for_command {
+        if (here.reason.is_fallback() || matches!(here.reason, Reason::EnvironmentPin(_))) && self.state.is_for_command
+        {
             return Ok(self.asked_by_outer_command()?.unwrap_or(here));
         }
         Ok(here)
@@ -138,7 +139,7 @@ impl<'a> Environment<'a> {
     pub fn pinned(&self) -> Result<ToolkitRequest> {
         let asked = self.asked(None)?;
         match asked.reason {
-            Reason::Pin(_) | Reason::Variable => Ok(asked),
+            Reason::Pin(_) | Reason::EnvironmentPin(_) | Reason::Variable => Ok(asked),
             _ => Err(error!("no .cuda-version here or above says which version")
                 .hint("name a version, or pin one with `cudaup use 12.4`")),
         }

@@ -60,7 +60,7 @@ impl Environment<'_> {
             && selection.asked.reason == Reason::Nothing
         {
             // Nothing contradicts the toolkit that a build folder remembers.
-            let all = crate::selection::all(self.context);
+            let all = crate::selection::all_with_private(self.context);
             selection.toolkit = all.into_iter().find(|toolkit| files::same_file(&toolkit.root, &view.real_prefix));
         }
         if component::is_compiler_tool(tool) {

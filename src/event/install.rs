@@ -18,6 +18,7 @@ pub enum InstallEvent<'a> {
     Download { size: Option<u64>, files: &'a [String] },
     Reused { count: usize, of: usize, from: &'a BTreeSet<&'a str> },
     Licence { product: &'a Product },
+    WheelsAtHand { count: usize },
     OnlyMd5,
     Disk { needed: u64, free: u64 },
     WheelsNotLinked { cause: &'a Error },

@@ -1,5 +1,6 @@
 //! What the lower layers tell of their work. Only `cli/narration` puts it into words.
 
+mod adaptation;
 mod export;
 mod files;
 mod install;
@@ -8,6 +9,7 @@ mod run;
 
 use std::sync::OnceLock;
 
+pub use adaptation::Adaptation;
 pub use export::ExportEvent;
 pub use files::FileEvent;
 pub use install::InstallEvent;

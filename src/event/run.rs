@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
+use super::adaptation::Adaptation;
 use crate::model::compat::Capability;
 use crate::model::version::Request;
 use crate::model::version::Version;
@@ -22,6 +24,10 @@ pub enum RunEvent<'a> {
     PinContradicted { pin: &'a Path, request: &'a Request, evidence: &'a dyn Display },
     Guessed { cuda: &'a Version },
     UsingDefault { request: &'a Request, reason: &'a dyn Display },
+    Adapted(&'a Adaptation),
+    BuildRequirementsMissing { package: &'a str, command: &'a str },
+    OtherTorch { package: &'a str, wanted: &'a dyn Display, installed: &'a str },
+    CompilerRefused { gcc: u32, accepted: &'a RangeInclusive<u32> },
     UsingSystem,
     Doubt { doubt: &'a str },
 }

@@ -1,6 +1,7 @@
 //! A `.clangd`, with which an editor understands `.cu` files and the commands that nvcc compiles them with.
 
 use super::yaml_string;
+use crate::environment::{Change, Environment};
 use crate::event::ExportEvent;
 use crate::host::layout;
 use crate::selection::Selection;
@@ -14,7 +15,7 @@ const NVCC_ONLY: &str = "-forward-unknown-to-host-* --forward-unknown-to-host-* 
     --default-stream* -compress-mode* --compress-mode* --diag-suppress* -diag-suppress* -Wno-deprecated-gpu-targets \
     --options-file* -x";
 
-pub fn configuration(selection: &Selection) -> Result<String> {
+pub fn configuration(environment: &Environment, selection: &Selection) -> Result<String> {
     let toolkit = selection.require_toolkit()?;
     let root = toolkit.root.to_str().ok_or_else(|| {
         error!("{} is not UTF-8, which clangd needs", toolkit.root.display()).hint("use a store with a plainer name")
@@ -27,6 +28,13 @@ pub fn configuration(selection: &Selection) -> Result<String> {
     let libraries = selection.libraries.iter().filter_map(|(_, installed)| installed.as_ref());
     includes.extend(libraries.map(|installed| format!("-I{}/include", installed.root.display())));
 
+    for change in
+        environment.borrowing_of_commands(&selection.asked, toolkit).iter().flat_map(|borrowing| borrowing.changes())
+    {
+        if let Change::Prepend("CPATH" | "CPLUS_INCLUDE_PATH", folders) = change {
+            includes.extend(folders.iter().map(|folder| format!("-I{}", folder.display())));
+        }
+    }
     // The default of older clangs is a GPU that lacks half of what today's kernels use.
     let gpu = if toolkit.version.major() >= 11 { "sm_80" } else { "sm_70" };
     let for_cuda = [

@@ -11,6 +11,7 @@ pub mod layout;
 pub mod ld_cache;
 pub mod libstdcxx;
 pub mod loader;
+pub mod memory;
 mod platform;
 pub mod probe;
 pub mod release;

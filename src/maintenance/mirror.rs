@@ -89,7 +89,7 @@ impl Mirror<'_> {
             })?;
             copies.insert(
                 folder_of(source, folder).join(&archive.path),
-                Download { archive: archive.clone(), source, location },
+                Download { archive: archive.clone(), source, location, installed: None },
             );
         }
         copies.retain(|path, download| {

@@ -100,7 +100,7 @@ fn unused_compilers(context: &Context) -> Vec<Installed> {
     // A receipt that cannot be read may name any compiler.
     let Ok(toolkits) = store.contents(PackageKind::Toolkits).collect::<Result<Vec<_>>>() else { return Vec::new() };
     let mut choices: Vec<_> = toolkits.into_iter().filter_map(|toolkit| toolkit.header.host_compiler).collect();
-    let known = selection::all(context);
+    let known = selection::all_with_private(context);
     for record in files::children(&OutsideChoice::folder(store)).iter().filter_map(|path| OutsideChoice::read(path)) {
         if known.iter().any(|toolkit| toolkit.name == record.toolkit) {
             choices.push(record.choice);
@@ -113,7 +113,7 @@ fn unused_compilers(context: &Context) -> Vec<Installed> {
 
 /// Those that no kind of machine has chosen for anything that is still there, whichever machine this is.
 fn unused_compat(context: &Context) -> Vec<Installed> {
-    let toolkits = selection::all(context);
+    let toolkits = selection::all_with_private(context);
     let is_current = |record: &CompatRecord| {
         let level = DriverLevel { version: Some(record.driver.clone()), reported_cuda: None };
         toolkits.iter().any(|toolkit| record.outlasts_toolkits || level.fit(&toolkit.version) == Fit::TooOld)

@@ -105,7 +105,7 @@ impl DriverLevel {
 }
 
 /// A compute capability.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Capability(pub Version);
 
 fn gpus() -> impl Iterator<Item = (Capability, Row<'static>)> {
@@ -147,6 +147,10 @@ impl Capability {
     pub fn runs_code_from(&self, cuda: &Version) -> bool {
         self.compiles_with(cuda)
             || gpus().any(|(other, _)| other.0.major() == self.0.major() && other < *self && other.compiles_with(cuda))
+    }
+
+    pub fn is_jetson(&self) -> bool {
+        gpus().any(|(other, row)| other == *self && row.get("example_gpus").contains("Jetson"))
     }
 
     pub fn range(&self) -> String {

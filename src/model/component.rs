@@ -91,6 +91,13 @@ impl Parts {
         parts
     }
 
+    /// Adds the small components that pass `is_at_hand`. Nothing demands them of a toolkit or a lock that lacks them.
+    pub fn with_small(mut self, is_at_hand: impl Fn(&str) -> bool) -> Self {
+        let small = rows().filter(|row| row.get("small") == "yes").map(|row| row.get("name"));
+        small.filter(|name| is_at_hand(name)).for_each(|name| self.imply(name));
+        self
+    }
+
     pub fn imply(&mut self, name: &str) {
         if self.implied.insert(name.to_owned()) {
             needs(name).for_each(|need| self.imply(need));

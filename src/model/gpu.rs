@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use super::arch::Arch;
 use super::compat::Capability;
 use super::version::Version;
 use crate::util::error::{Error, Result, error};
@@ -32,6 +33,11 @@ impl Gpu {
         Self { name: name.trim().to_owned(), capability }
     }
 
+    /// With the letter, if it was named as `sm_90a`.
+    pub fn arch(&self) -> Option<Arch> {
+        Arch::parse(&self.name).or(self.capability.clone().map(Arch::from))
+    }
+
     /// `None` for a bare number that cards of several brands share.
     pub fn brand(&self) -> Option<u32> {
         if let Some(Capability(number)) = Capability::from_number(&self.name) {
@@ -56,8 +62,7 @@ impl FromStr for Gpu {
     type Err = Error;
 
     fn from_str(typed: &str) -> Result<Self> {
-        let by_number =
-            Capability::from_number(typed).map(|number| Self { name: number.to_string(), capability: Some(number) });
+        let by_number = Arch::parse(typed).map(|arch| Self { name: arch.to_string(), capability: Some(arch.gpu) });
         Some(by_number.unwrap_or_else(|| Self::named(typed))).filter(|gpu| gpu.capability.is_some()).ok_or_else(|| {
             error!("`{}` is not a GPU that cudaup knows", text::excerpt(typed))
                 .hint("give its compute capability, such as sm_86 or 8.6")

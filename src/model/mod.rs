@@ -1,5 +1,6 @@
 //! Versions, platforms, components, libraries and the compatibility tables. Reads and writes nothing.
 
+pub mod arch;
 pub mod compat;
 pub mod component;
 pub mod cuda_number;

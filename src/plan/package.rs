@@ -40,13 +40,15 @@ pub fn holder<'a>(resolved: &Resolved, inventory: &'a Inventory) -> Option<&'a I
     let package = &resolved.package;
     let is_that_version = |installed: &&Installed| {
         let header = &installed.header;
-        header.product == package.product.name() && header.version == package.version
+        let is_visible = installed.is_private().then(|| installed.copy_name()) == resolved.private_copy();
+        is_visible && header.product == package.product.name() && header.version == package.version
     };
     let mut candidates = inventory.prefixes.iter().filter(is_that_version);
     let is_the_one = |installed: &&Installed| resolved.copy.as_ref() == Some(&installed.root);
     let has_those_archives = |installed: &&Installed| installed.header.is_copy_of(&package.source, &package.archives);
     match (&resolved.provenance, &package.product) {
         (Provenance::LocalArchive(_), _) => None,
+        (Provenance::Environment(_), _) => candidates.next(),
         (Provenance::Repair(_), _) => candidates.find(is_the_one),
         // A copy of the user's own hides a shared one of its name.
         (Provenance::Receipt | Provenance::ConfirmedReceipt, _) => {
@@ -92,6 +94,7 @@ fn corrects_record(resolved: &Resolved, header: &Header) -> bool {
         Provenance::AnySource
         | Provenance::NamedSource
         | Provenance::Lock
+        | Provenance::Environment(_)
         | Provenance::LocalArchive(_)
         | Provenance::Repair(_) => false,
     }
@@ -117,12 +120,14 @@ fn new_root(resolved: &Resolved, shared: Option<&Installed>, inventory: &Invento
     if package.product != Product::Toolkit {
         return kind.join(package.folder_name());
     }
+    if let Some(copy) = resolved.private_copy() {
+        return kind.join(format!("{}+{copy}", package.version));
+    }
     let is_free =
         |root: &PathBuf| !inventory.taken.contains(root) && inventory.prefixes.iter().all(|other| other.root != *root);
-    let is_installed = inventory
-        .prefixes
-        .iter()
-        .any(|other| other.header.product == package.product.name() && other.header.version == package.version);
+    let is_installed = inventory.prefixes.iter().any(|other| {
+        !other.is_private() && other.header.product == package.product.name() && other.header.version == package.version
+    });
     let hides_link = resolved.provenance == Provenance::Lock && inventory.linked.contains(&package.version);
     let preferred = match shared {
         Some(shared) => Some(shared.name().to_owned()),
@@ -148,7 +153,7 @@ fn filled(
     let mut to_fetch = BTreeSet::new();
     for component in &arriving {
         let original = shared.filter(|shared| shared.header.components.contains_key(component));
-        match original.or_else(|| from(resolved, component, inventory)) {
+        match original.or_else(|| reusable(resolved, component, inventory)) {
             Some(from) => {
                 let bytes = inventory.copy_costs.get(&(from.root.clone(), component.clone())).copied().unwrap_or(0);
                 reused.push(ReusedComponent { component: component.clone(), from: from.clone(), bytes });
@@ -161,14 +166,14 @@ fn filled(
 }
 
 /// A toolkit whose component came from the same archives.
-fn from<'a>(resolved: &Resolved, component: &str, inventory: &'a Inventory) -> Option<&'a Installed> {
+fn reusable<'a>(resolved: &Resolved, component: &str, inventory: &'a Inventory) -> Option<&'a Installed> {
     if resolved.package.product != Product::Toolkit || component == WHOLE {
         return None;
     }
     let hashes = hashes_of(component, &resolved.package.archives);
     let has_it =
         |installed: &&Installed| installed.header.components.get(component).is_some_and(|part| part.sha256 == hashes);
-    inventory.prefixes.iter().find(has_it)
+    inventory.prefixes.iter().filter(|installed| !installed.is_private()).find(has_it)
 }
 
 /// Each component's own archives, and the one that holds everything if some component has none.

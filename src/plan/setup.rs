@@ -9,6 +9,7 @@ use crate::environment::{Environment, host_compiler};
 use crate::host::driver::Driver;
 use crate::model::compat::Fit;
 use crate::model::version::Version;
+use crate::selection::Reason;
 use crate::selection::{Context, Toolkit};
 use crate::store::compat_records::CompatRecord;
 use crate::store::{Installed, PackageKind};
@@ -54,7 +55,9 @@ fn first_default(context: &Context, target: &Target) -> Option<Version> {
     let is_first = context.store.contents(PackageKind::Toolkits).all(|installed| installed.is_ok_and(is_new));
     let will_be_own = target.outcome.toolkit.as_ref().is_none_or(|toolkit| toolkit.own().is_some());
     let version = target.asked.request.version().cloned().unwrap_or_else(|| target.outcome.version.series());
-    (is_first && will_be_own && context.settings.origin(&keys::DEFAULT).is_none()).then_some(version)
+    let is_for_environment = matches!(target.asked.reason, Reason::EnvironmentPin(_));
+    (is_first && will_be_own && !is_for_environment && context.settings.origin(&keys::DEFAULT).is_none())
+        .then_some(version)
 }
 
 /// Whether some machine needs a package, and no earlier search has settled the matter. It reads files only.

@@ -2,11 +2,15 @@
 
 mod find;
 pub mod inactive_venv;
+pub mod install_command;
+pub mod jit;
 pub mod lending;
 pub mod marker;
 pub mod packages;
 pub mod requirement;
+pub mod startup_file;
 pub mod tokens;
+pub mod torch;
 pub mod tracked;
 pub mod wheels;
 
@@ -86,6 +90,15 @@ impl PythonEnv {
             conda: installation.filter(|installation| is_conda(installation)).map(Path::to_owned),
             is_virtualenv: config.is_some(),
         }
+    }
+
+    /// The tag of the wheels for it, such as `cp311`.
+    pub fn tag(&self) -> Option<String> {
+        Some(format!("cp{}", files::name(self.sites.first()?.parent()?).strip_prefix("python")?.replace('.', "")))
+    }
+
+    pub fn is_made_by_uv(&self) -> bool {
+        VenvConfig::read(&self.prefix).is_some_and(|config| config.get("uv").is_some())
     }
 
     /// Whether the user asked for it. A `.venv` that merely lies there may have come with a clone.

@@ -41,6 +41,15 @@ pub fn installed(python: &PythonEnv) -> Vec<Distribution> {
     python.sites.iter().flat_map(|site| files::children(site)).filter_map(Distribution::at).collect()
 }
 
+/// Reads only names, so that a shim can afford it.
+pub fn starting_with(python: &PythonEnv, starts: &[&str]) -> Vec<Distribution> {
+    let entries = python.sites.iter().flat_map(std::fs::read_dir).flatten().flatten();
+    let is_wanted = |entry: &std::fs::DirEntry| {
+        starts.iter().any(|start| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes()))
+    };
+    entries.filter(is_wanted).filter_map(|entry| Distribution::at(entry.path())).collect()
+}
+
 pub fn normal_name(name: &str) -> String {
     name.trim().to_lowercase().replace(['_', '.'], "-")
 }
@@ -50,9 +59,11 @@ fn read(path: &Path) -> Option<String> {
 }
 
 impl Distribution {
-    /// `None` unless `info` is a `.dist-info` folder.
+    /// `None` unless `info` is a `.dist-info` folder, or the `.egg-info` that older conda packages have.
     pub fn at(info: PathBuf) -> Option<Self> {
-        let (name, version) = files::name(&info).strip_suffix(".dist-info")?.split_once('-')?;
+        let stem = files::name(&info).strip_suffix(".dist-info").or(files::name(&info).strip_suffix(".egg-info"))?;
+        let (name, version) = stem.split_once('-')?;
+        let version = version.split_once("-py").map_or(version, |(version, _)| version);
         // Both go into commands that `doctor` proposes, where a leading hyphen would make an option.
         let is_plain =
             |word: &str| word.starts_with(|c: char| c.is_ascii_alphanumeric()) && origin::is_relative_path(word);
@@ -68,7 +79,7 @@ impl Distribution {
     }
 
     /// Each file with its hash, which may be empty.
-    fn record(&self) -> Option<Vec<(PathBuf, String)>> {
+    pub fn record(&self) -> Option<Vec<(PathBuf, String)>> {
         let text = read(&self.info.join("RECORD"))?;
         let rows =
             csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes()).into_records();
@@ -84,7 +95,14 @@ impl Distribution {
 
     /// The tool that installed it, such as `pip`, `uv` or `conda`.
     pub fn installer(&self) -> String {
+        if self.is_egg() && self.site.ancestors().nth(3).is_some_and(super::is_conda) {
+            return "conda".into();
+        }
         text::read_or_empty(&self.info.join("INSTALLER"), 100).trim().to_owned()
+    }
+
+    pub fn is_egg(&self) -> bool {
+        self.info.extension().is_some_and(|ending| ending == "egg-info")
     }
 
     /// As pip takes it: `torch==2.5.1`.

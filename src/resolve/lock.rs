@@ -131,13 +131,16 @@ impl<'a> Locker<'a> {
     /// A version that joins a lock gets the parts of those that are in it.
     fn parts(&self, asked: &ToolkitRequest, installed: Option<&Header>) -> Result<Parts> {
         let earlier = self.earlier(&asked.request);
-        Ok(match self.aim {
+        let parts = match self.aim {
             Aim::Mirror => self.resolver.wishes(asked, earlier)?.for_new_toolkit(),
             Aim::Keep | Aim::Add | Aim::Upgrade => {
                 let wishes = self.resolver.wishes(asked, earlier.or(self.previous.toolkits.first()))?;
                 wishes.for_lock(installed.map(Header::profile))
             }
-        })
+        };
+        let is_kept =
+            |name: &str| earlier.is_none_or(|earlier| self.aim == Aim::Upgrade || earlier.toolkit().supplies(name));
+        Ok(parts.with_small(is_kept))
     }
 
     fn own_entry(&self, asked: &ToolkitRequest, parts: &Parts, installed: Option<&Header>) -> Result<LockedToolkit> {

@@ -26,6 +26,7 @@ use crate::model::package::Package;
 use crate::model::version::Version;
 use crate::selection::{Context, Toolkit, ToolkitRequest};
 use crate::source::Sources;
+use crate::store::ENVIRONMENT_COPY;
 use crate::store::Installed;
 use crate::util::error::Result;
 
@@ -40,6 +41,8 @@ pub struct Flags {
     pub components: Vec<String>,
     /// Components that a scan has found. Unlike named ones, they do not make the profile `minimal`.
     pub detected: Vec<String>,
+    /// Where nothing names a profile, it is `minimal`.
+    pub least_profile: bool,
     /// Fail instead of going beyond the lock.
     pub locked: bool,
 }
@@ -111,6 +114,8 @@ pub enum Provenance {
     AnySource,
     /// The source that the request names.
     NamedSource,
+    /// The wheels, for the private copy of this name.
+    Environment(String),
     Lock,
     /// A file of the user's. Its version is known only once it has been read.
     LocalArchive(Box<LocalArchive>),
@@ -121,6 +126,15 @@ pub enum Provenance {
 impl Resolved {
     pub fn whole(package: Package, provenance: Provenance) -> Self {
         Self { package, parts: Parts::new(Profile::Full, []), provenance, copy: None, found_at: None }
+    }
+
+    /// What follows the `+` in its name, if it is a Python environment's own toolkit.
+    pub fn private_copy(&self) -> Option<&str> {
+        if let Provenance::Environment(copy) = &self.provenance {
+            return Some(copy);
+        }
+        Some(crate::util::files::name(self.copy.as_ref()?).split_once('+')?.1)
+            .filter(|copy| copy.starts_with(ENVIRONMENT_COPY))
     }
 
     fn installed(installed: &Installed) -> Result<Self> {

@@ -38,6 +38,7 @@ impl ProfileSettings {
 
     pub fn with_users(mut self, flags: &Flags, settings: &Settings) -> Result<Self> {
         self.flag = flags.profile;
+        self.project_file = self.project_file.or(flags.least_profile.then_some(Profile::Minimal));
         self.named.extend(flags.components.iter().cloned());
         self.detected.clone_from(&flags.detected);
         self.variable = settings.value_for_this_command(&keys::PROFILE)?;

@@ -13,6 +13,7 @@ use crate::model::version::{Request, Version};
 use crate::project::lock::LockedToolkit;
 use crate::selection::{self, ToolkitRequest};
 use crate::source::{self, Source};
+use crate::store::ENVIRONMENT_COPY;
 use crate::store::Installed;
 use crate::util::error::{Error, Kind, Result, error};
 use crate::util::text;
@@ -39,7 +40,10 @@ impl Resolver<'_> {
 
         let (installed, wishes) = (found.and_then(|toolkit| toolkit.installed), self.wishes(asked, locked)?);
         if let Some(locked) = locked {
-            return self.locked_toolkit(locked, wishes.for_installed_toolkit(), installed.as_ref()).map(Into::into);
+            let parts = wishes
+                .for_installed_toolkit()
+                .with_small(|name| installed.is_none() && locked.toolkit().supplies(name));
+            return self.locked_toolkit(locked, parts, installed.as_ref()).map(Into::into);
         }
         let Some(installed) = installed else {
             return self
@@ -99,6 +103,9 @@ impl Resolver<'_> {
 
     pub(super) fn order_for(&self, request: &Request, parts: &Parts) -> Result<Vec<&dyn Source>> {
         if let Request::Copy(_, copy) = request {
+            if copy.starts_with(ENVIRONMENT_COPY) {
+                return Ok(vec![self.sources.get(&source::pypi::NAME)?]);
+            }
             let name = source::known_name(copy)?;
             if name.as_str() != copy {
                 return Err(error!("that source is called {name} in a version").hint(format!("write `+{name}`")));
@@ -214,11 +221,15 @@ impl Resolver<'_> {
     ) -> Result<Option<Resolved>> {
         request.refuse_nvcc_number()?;
         let parts = wishes.for_new_toolkit();
-        let provenance =
-            if matches!(request, Request::Copy(..)) { Provenance::NamedSource } else { Provenance::AnySource };
+        let provenance = match request {
+            Request::Copy(_, copy) if copy.starts_with(ENVIRONMENT_COPY) => Provenance::Environment(copy.clone()),
+            Request::Copy(..) => Provenance::NamedSource,
+            _ => Provenance::AnySource,
+        };
         let subject = format!("CUDA {request}");
         self.search.first(&self.order_for(request, &parts)?, (Product::Toolkit.name(), &subject), |source| {
-            let mut package = source.toolkit(request, Platform::host(), &parts)?;
+            let mut package = source.toolkit(request, Platform::host(), &parts.clone().with_small(|_| true))?;
+            let parts = parts.clone().with_small(|name| package.supplies(name));
             if installed.is_some_and(|installed| *installed >= package.version) {
                 return Ok(None);
             }
@@ -230,7 +241,7 @@ impl Resolver<'_> {
             package.archives = choose(&package, &parts, |_| false)?;
             Ok(Some(Resolved {
                 package,
-                parts: parts.clone(),
+                parts,
                 provenance: provenance.clone(),
                 copy: None,
                 found_at: Some(source.name()),

@@ -1,5 +1,6 @@
 //! Tells builds which GPUs to compile for.
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
 use super::Job;
@@ -7,8 +8,11 @@ use crate::config::{Origin, keys};
 use crate::environment::Change;
 use crate::event::RunEvent;
 use crate::host::cmake_cache::Cache;
+use crate::model::arch::Arch;
 use crate::model::compat::{self, Capability};
+use crate::model::gpu::Gpu;
 use crate::model::version::Version;
+use crate::python::torch::Torch;
 use crate::util::text;
 use crate::util::vars::Vars;
 
@@ -17,48 +21,96 @@ const FOR_CMAKE: &str = "CUDAARCHS";
 pub const VARIABLES: [&str; 2] = [FOR_TORCH, FOR_CMAKE];
 const IN_CMAKE_CACHE: &str = "CMAKE_CUDA_ARCHITECTURES";
 
-#[derive(Debug, PartialEq, Eq)]
-struct GpuTarget {
-    gpu: Capability,
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct GpuTarget {
+    pub arch: Arch,
     /// It stands in for newer GPUs, whose driver compiles the PTX.
     needs_ptx: bool,
 }
 
-pub fn changes(vars: &Vars, job: &Job, cuda: Option<&Version>) -> Vec<Change> {
-    let (given, unset): (Vec<&'static str>, Vec<&'static str>) =
-        VARIABLES.iter().partition(|name| vars.get(name).is_some());
-    if !given.is_empty() && has_gpu_flag(job) {
-        RunEvent::VariableBeatsGpuFlag { variables: &given }.report();
-    }
-    if unset.is_empty() {
-        return Vec::new();
-    }
-    // Whoever has chosen for one tool means the same for the other.
-    let chosen = given.iter().filter_map(|name| vars.text(name)).flat_map(|list| Capability::in_list(&list));
-    let mut gpus: Vec<Capability> = chosen.collect();
-    if gpus.is_empty() || job.described.is_some() {
-        let driver = job.driver();
-        for unknown in driver.gpus.iter().filter(|gpu| gpu.capability.is_none()) {
-            RunEvent::UnknownGpu { name: &unknown.name }.report();
+/// What a command builds for.
+pub struct GpuTargets {
+    /// Never empty, and the oldest first.
+    pub targets: Vec<GpuTarget>,
+    /// False if they only stand in for a GPU that nobody has named.
+    pub are_known: bool,
+}
+
+impl GpuTargets {
+    pub fn of(job: &Job, users_vars: &Vars, cuda: Option<&Version>) -> Self {
+        let given: Vec<&str> = VARIABLES.into_iter().filter(|name| users_vars.get(name).is_some()).collect();
+        if !given.is_empty() && has_gpu_flag(job) {
+            RunEvent::VariableBeatsGpuFlag { variables: &given }.report();
         }
-        gpus = driver.hardware().gpus;
-    }
-    let targets = targets(&gpus, cuda);
-    if gpus.is_empty() && given.is_empty() {
-        RunEvent::NoGpu { oldest: &targets[0].gpu }.report();
-    }
-    if let Some(cuda) = cuda {
-        for target in targets.iter().filter(|target| !target.gpu.compiles_with(cuda)) {
-            RunEvent::CannotTarget { cuda: &cuda.series(), gpu: &target.gpu }.report();
+        // Whoever has chosen for one tool means the same for the others.
+        let mut wanted: Vec<Arch> =
+            given.iter().filter_map(|name| users_vars.text(name)).flat_map(|list| Arch::in_list(&list)).collect();
+        if wanted.is_empty() || job.described.is_some() {
+            let driver = job.driver();
+            for unknown in driver.gpus.iter().filter(|gpu| gpu.capability.is_none()) {
+                RunEvent::UnknownGpu { name: &unknown.name }.report();
+            }
+            wanted = driver.gpus.iter().filter_map(Gpu::arch).collect();
         }
+        let targets = targets(
+            &wanted,
+            |arch| cuda.is_none_or(|cuda| arch.compiles_with(cuda)),
+            |gpu| compat::nearest_target(gpu, cuda?),
+        );
+        if wanted.is_empty() && given.is_empty() {
+            RunEvent::NoGpu { oldest: &targets[0].arch.gpu }.report();
+        }
+        for (cuda, target) in cuda.iter().flat_map(|cuda| targets.iter().map(move |target| (cuda, target))) {
+            if !target.arch.gpu.compiles_with(cuda) {
+                RunEvent::CannotTarget { cuda: &cuda.series(), gpu: &target.arch.gpu }.report();
+            }
+        }
+        Self { targets, are_known: !wanted.is_empty() }
     }
-    let for_torch = |target: &GpuTarget| format!("{}{}", target.gpu.0, if target.needs_ptx { "+PTX" } else { "" });
-    let for_cmake = |target: &GpuTarget| target.gpu.0.to_string().replace('.', "");
-    let change = |name| {
-        let spelled = if name == FOR_TORCH { for_torch } else { for_cmake };
-        Change::Set(name, targets.iter().map(spelled).collect::<Vec<_>>().join(";").into())
-    };
-    unset.into_iter().map(change).collect()
+
+    pub fn archs(&self) -> Vec<Arch> {
+        self.targets.iter().map(|target| target.arch.clone()).collect()
+    }
+
+    pub fn changes(&self, job: &Job, users_vars: &Vars) -> Vec<Change> {
+        let joined = |spelled: fn(&Arch) -> String, separator| {
+            self.archs().iter().map(spelled).collect::<Vec<_>>().join(separator)
+        };
+        let mut values = vec![
+            (FOR_TORCH, self.for_torch(job)),
+            (FOR_CMAKE, joined(Arch::packed, ";")),
+            // candle and other crates take one number.
+            ("CUDA_COMPUTE_CAP", Arch::from(self.targets[0].arch.gpu.clone()).packed()),
+        ];
+        if job.described.is_some() && self.are_known {
+            values.extend([
+                ("FLASHINFER_CUDA_ARCH_LIST", joined(Arch::dotted, " ")),
+                ("TCNN_CUDA_ARCHITECTURES", joined(|arch| Arch::from(arch.gpu.clone()).packed(), ";")),
+            ]);
+        }
+        values
+            .into_iter()
+            .filter(|(name, _)| users_vars.get(name).is_none())
+            .map(|(name, value)| Change::Set(name, value.into()))
+            .collect()
+    }
+
+    /// PyTorch refuses an architecture that it does not know.
+    fn for_torch(&self, job: &Job) -> String {
+        let known = job.python().as_ref().and_then(Torch::of).map(|torch| torch.architectures()).unwrap_or_default();
+        let nearest = |gpu: &Capability| {
+            known.iter().map(|arch| arch.gpu.clone()).filter(|other| other <= gpu && !other.is_jetson()).max()
+        };
+        let accepted = targets(&self.archs(), |arch| known.is_empty() || known.contains(arch), nearest);
+        let needs_ptx = |target: &GpuTarget| {
+            target.needs_ptx || self.targets.iter().any(|own| own.arch == target.arch && own.needs_ptx)
+        };
+        accepted
+            .iter()
+            .map(|target| format!("{}{}", target.arch.dotted(), if needs_ptx(target) { "+PTX" } else { "" }))
+            .collect::<Vec<_>>()
+            .join(";")
+    }
 }
 
 fn has_gpu_flag(job: &Job) -> bool {
@@ -93,14 +145,18 @@ fn in_cmake_list(list: &str) -> BTreeSet<Capability> {
 }
 
 /// Without a GPU it is the A100's generation, the oldest that most of today's kernels compile for.
-fn targets(gpus: &[Capability], cuda: Option<&Version>) -> Vec<GpuTarget> {
-    let stand_in = [Capability(Version::new(&[8, 0]))];
-    let compilable = |gpu: &Capability| cuda.and_then(|cuda| compat::nearest_target(gpu, cuda)).unwrap_or(gpu.clone());
-    let wanted = if gpus.is_empty() { &stand_in } else { gpus };
-    let chosen: BTreeSet<Capability> = wanted.iter().map(compilable).collect();
-    let stands_in =
-        |target: &Capability| gpus.is_empty() || gpus.iter().any(|gpu| gpu != target && compilable(gpu) == *target);
-    chosen.into_iter().map(|gpu| GpuTarget { needs_ptx: stands_in(&gpu), gpu }).collect()
+fn targets(
+    wanted: &[Arch],
+    is_accepted: impl Fn(&Arch) -> bool,
+    nearest: impl Fn(&Capability) -> Option<Capability>,
+) -> Vec<GpuTarget> {
+    let stand_in = [Arch::from(Capability(Version::new(&[8, 0])))];
+    let mut chosen: BTreeMap<Arch, bool> = BTreeMap::new();
+    for arch in if wanted.is_empty() { &stand_in } else { wanted } {
+        let taken = if is_accepted(arch) { arch.clone() } else { nearest(&arch.gpu).map_or(arch.clone(), Arch::from) };
+        *chosen.entry(taken.clone()).or_default() |= wanted.is_empty() || taken.gpu != arch.gpu;
+    }
+    chosen.into_iter().map(|(arch, needs_ptx)| GpuTarget { arch, needs_ptx }).collect()
 }
 
 #[cfg(test)]
@@ -115,11 +171,18 @@ mod tests {
             ("8.6 7.5", "12.4", "sm_75, sm_86"),
             ("12.0", "12.4", "sm_90+"),
             ("8.9", "11.3", "sm_86+"),
+            ("9.0a", "12.4", "sm_90a"),
+            ("9.0a", "11.8", "sm_90"),
         ];
         for (gpus, cuda, expected) in cases {
-            let targets = targets(&Capability::in_list(gpus), Version::parse(cuda).as_ref());
+            let cuda = Version::parse(cuda).unwrap();
+            let targets = targets(
+                &Arch::in_list(gpus),
+                |arch| arch.compiles_with(&cuda),
+                |gpu| compat::nearest_target(gpu, &cuda),
+            );
             assert_eq!(
-                text::join(targets.iter().map(|it| format!("{}{}", it.gpu, if it.needs_ptx { "+" } else { "" }))),
+                text::join(targets.iter().map(|it| format!("{}{}", it.arch, if it.needs_ptx { "+" } else { "" }))),
                 expected
             );
         }

@@ -3,10 +3,15 @@
 mod architectures;
 pub mod cmake;
 mod compiler;
+mod isolation;
 mod job;
+mod parallelism;
+mod prepared;
+mod python;
 mod requirements;
 mod wheel_cache;
 
+use architectures::GpuTargets;
 use std::collections::BTreeSet;
 
 use crate::apply::Installer;
@@ -22,7 +27,8 @@ use crate::model::version::Request;
 use crate::plan::Outcome;
 use crate::plan::Recheck;
 use crate::project::changes::Changes;
-use crate::python::{PythonEnv, packages};
+use crate::python::packages;
+use crate::python::torch::Torch;
 use crate::resolve::Flags;
 use crate::selection::{Selection, ToolkitRequest};
 use crate::util::error::{Result, error};
@@ -30,11 +36,14 @@ use crate::util::mode::Mode;
 use crate::util::vars::Vars;
 use crate::util::{files, text};
 pub use job::Job;
+pub use prepared::{Adapted, Prepared};
 pub use requirements::RunRequirements;
 
 impl Job<'_> {
-    /// Installs what is missing, and returns the command's variables.
-    pub fn prepare(&self) -> Result<Vars> {
+    /// Installs what is missing, and returns the command with its variables.
+    pub fn prepare(&self) -> Result<Prepared> {
+        // This may stop the command, which is better done before a download.
+        let mut adapted = self.adapt_command()?;
         let (environment, installer) =
             (Environment::of(self.context), Installer::new(self.context, self.flags.clone(), Mode::Real)?);
         let (requirements, asked, _) = self.install(&installer)?;
@@ -45,20 +54,34 @@ impl Job<'_> {
             cmake::check(self.command, self.context.cwd()?, toolkit, &self.as_typed())?;
         }
 
-        let with_cc = compiler::needs_naming(&environment, &selection);
+        let with_cc = compiler::needs_naming(self, &selection, &mut adapted);
+        adapted.announce();
         let cuda = selection.toolkit.as_ref().map(|toolkit| &toolkit.version);
+        let targets = GpuTargets::of(self, &environment.users_vars, cuda);
         let for_builds = |vars: &Vars| {
-            let mut changes = architectures::changes(vars, self, cuda);
+            let mut changes = targets.changes(self, &environment.users_vars);
             if selection.toolkit.is_some() {
                 let target = self.build_target(&selection, &requirements, vars, &changes);
                 changes.extend(wheel_cache::changes(&environment.users_vars, &target));
                 changes.extend(environment.runpath_changes(environment.runpath(&selection, vars)?));
             }
+            changes.extend(parallelism::changes(&environment.users_vars));
+            changes.extend(adapted.changes);
             Ok(changes)
         };
         let mut vars = environment.for_program_with(&selection, Options { with_cc, ..self.options() }, for_builds)?;
         pass_down(&mut vars, &selection);
-        Ok(vars)
+        Ok(Prepared { command: adapted.command, vars })
+    }
+
+    /// The adaptations that depend on no toolkit.
+    pub fn adapt_command(&self) -> Result<Adapted> {
+        let mut adapted = Adapted::as_written(self.command);
+        if !self.as_written {
+            self.start_projects_python(&mut adapted);
+            isolation::adapt(self, &mut adapted)?;
+        }
+        Ok(adapted)
     }
 
     /// Brings the store to what the command needs. The project is changed in memory only.
@@ -73,6 +96,15 @@ impl Job<'_> {
             }
         } else {
             parts.extend(usage::of_command(self.command).iter().chain(&self.more_parts).map(ToString::to_string));
+            for package in &self.source_packages()?.packages {
+                parts.extend(package.survey.usage.keys().cloned());
+                if package.use_of_torch().is_some()
+                    && package.survey.has_sources
+                    && self.python().as_ref().and_then(Torch::of).is_some()
+                {
+                    parts.extend(parts::EXTENSION_COMPONENTS.map(String::from));
+                }
+            }
             parts.extend(self.part_with_program(&environment).map(ToString::to_string));
             if asked.clone().select(self.context).is_err() {
                 self.wait_for_other_ranks(&asked.request)?;
@@ -81,7 +113,7 @@ impl Job<'_> {
         }
         let mut outcome = self.install_missing(installer, &asked)?;
         if let Ok(selection) = asked.clone().select(self.context)
-            && let Some(gcc) = compiler::for_framework(&environment, &selection, self.command)?
+            && let Some(gcc) = compiler::for_framework(self, &selection)?
         {
             requirements::manifest_of(self.context, &mut asked)?.host_compiler = Some(HostCompiler::Gcc(gcc));
             outcome = self.install_missing(installer, &asked)?;
@@ -130,12 +162,6 @@ impl Job<'_> {
         format!("cudaup run{version}{gpus}")
     }
 
-    /// The Python environment that the command will use.
-    fn python(&self) -> Option<PythonEnv> {
-        let environment = Environment::of(self.context);
-        environment.python(&environment.asked(self.version.as_ref()).ok()?, self.options()).trusted
-    }
-
     /// The component that has the command's program, unless the user has a program of that name already.
     fn part_with_program(&self, environment: &Environment) -> Option<&'static str> {
         let program = self.command.first()?;
@@ -161,7 +187,7 @@ impl Job<'_> {
     }
 
     fn add_parts(&self, installer: &Installer, asked: &mut ToolkitRequest, parts: Vec<String>) -> Result<()> {
-        let python = Environment::of(self.context).python(asked, self.options()).trusted;
+        let python = self.python();
         let is_locked = asked.locked().is_some();
         let request = asked.request.clone();
         if parts.is_empty() && asked.clone().select(self.context).is_ok() {

@@ -14,6 +14,8 @@ use crate::model::component::Profile;
 use crate::model::version::{Request, Version};
 use crate::project::Project;
 use crate::project::manifest::Manifest;
+use crate::python::startup_file;
+use crate::selection::python::from_wheels;
 use crate::selection::{Context, Reason, ToolkitRequest};
 use crate::util::error::Result;
 
@@ -26,17 +28,24 @@ pub struct RunRequirements {
 impl RunRequirements {
     pub fn of(job: &Job, asked: ToolkitRequest) -> Result<Self> {
         let context = job.context;
+        let asked = with_environments_pin(job, asked)?;
         if asked.request == Request::System && !asked.reason.is_fallback() {
             return Ok(Self { asked, parts: BTreeSet::new(), survey: Survey::default() });
         }
         if !asked.reason.is_fallback() {
             // A lock has all that the sources used when it was made.
             let is_locked = asked.locked().is_some();
-            let survey = if is_locked { Survey::without_sources(context)? } else { Survey::of_project(context)? };
+            let survey =
+                if is_locked { Survey::without_sources } else { Survey::of_project }(context, job.python().as_ref())?;
             return Ok(Self::of_survey(asked, survey));
         }
-        let answer =
-            detect::for_command(context, job.command, &Environment::of(context).hardware(Driver::at_a_glance)?)?;
+        let answer = detect::for_command(
+            context,
+            job.command,
+            job.python().as_ref(),
+            &job.source_packages()?.packages,
+            &Environment::of(context).hardware(Driver::at_a_glance)?,
+        )?;
         if answer.evidence.is_some() {
             return Self::detected(job, answer);
         }
@@ -51,13 +60,14 @@ impl RunRequirements {
 
     /// As `use --auto` would leave the project, but in memory.
     fn detected(job: &Job, answer: Answer) -> Result<Self> {
-        let cuda = obtainable(job, &answer)?;
-
+        let own = job.python().and_then(|python| from_wheels(job.context, &python, &answer.choice.cuda));
+        let cuda = if own.is_some() { answer.choice.cuda.clone() } else { obtainable(job, &answer)? };
         let evidence = answer.evidence.as_ref().map(ToString::to_string).unwrap_or_default();
         RunEvent::Detected { cuda: &cuda, is_guess: answer.basis == Basis::Guess, evidence: &evidence }.report();
         answer.survey.short_notes().iter().for_each(|note| RunEvent::Skipped { note }.report());
 
-        let (request, mut project) = (Request::Version(cuda.clone()), Project::read(&answer.survey.folder)?);
+        let (request, mut project) =
+            (own.unwrap_or(Request::Version(cuda.clone())), Project::read(&answer.survey.folder)?);
         let mut changes = answer.changes_to(&project.manifest, None, BTreeSet::new());
         changes.profile = changes.profile.or(project.manifest.profile).or(Some(Profile::Minimal));
         changes.apply_to(&mut project.manifest);
@@ -74,6 +84,17 @@ impl RunRequirements {
             RunEvent::PinContradicted { pin, request: &self.asked.request, evidence: &constraint }.report();
         }
     }
+}
+
+/// The hook sees only an environment that is activated.
+fn with_environments_pin(job: &Job, asked: ToolkitRequest) -> Result<ToolkitRequest> {
+    let python = if asked.reason.is_default() || asked.reason == Reason::Nothing { job.python() } else { None };
+    let pin = python.as_ref().map(startup_file::pin).transpose()?.flatten();
+    Ok(pin.map_or(asked, |(request, file)| ToolkitRequest {
+        request,
+        reason: Reason::EnvironmentPin(file),
+        project: None,
+    }))
 }
 
 fn obtainable(job: &Job, answer: &Answer) -> Result<Version> {

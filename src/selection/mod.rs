@@ -3,6 +3,7 @@
 mod context;
 mod external;
 mod machine;
+pub mod python;
 mod toolkit;
 
 use std::fmt;
@@ -15,6 +16,7 @@ use crate::model::platform::Platform;
 use crate::model::version::{Request, Version};
 use crate::project::lock::LockedToolkit;
 use crate::project::{Project, pin};
+use crate::python::{Place, PythonEnv, startup_file};
 use crate::store::{Installed, PackageKind};
 use crate::util::error::{Error, Result, error};
 use crate::util::vars::Vars;
@@ -22,7 +24,7 @@ use crate::util::{files, text};
 pub use context::Context;
 pub use context::VERSION_VARIABLE;
 pub use external::{ExternalToolkit, ROOT_VARIABLES, Sign};
-pub use toolkit::{Toolkit, all, find};
+pub use toolkit::{Toolkit, all, all_with_private, find};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reason {
@@ -31,6 +33,13 @@ pub enum Reason {
     /// The `run` or `exec` that this process runs under.
     Inherited,
     Pin(PathBuf),
+    /// The start-up file of the Python environment.
+    EnvironmentPin(PathBuf),
+    /// A package of the active Python environment.
+    Framework {
+        package: String,
+        prefix: PathBuf,
+    },
     /// What the project's files call for. Only `run` takes that.
     Detected,
     Default(Owner),
@@ -47,13 +56,14 @@ pub enum Owner {
 }
 
 impl Reason {
+    /// Whether it applies without anyone having asked for it here.
     pub fn is_default(&self) -> bool {
-        matches!(self, Self::Default(_))
+        matches!(self, Self::Default(_) | Self::Framework { .. })
     }
 
     /// Whether nobody asked for this toolkit here, so that any pin which a program comes upon beats it.
     pub fn is_fallback(&self) -> bool {
-        matches!(self, Self::Default(_) | Self::Yielded(_) | Self::Nothing)
+        self.is_default() || matches!(self, Self::Yielded(_) | Self::Nothing)
     }
 
     pub fn id(&self) -> &'static str {
@@ -62,6 +72,8 @@ impl Reason {
             Self::Variable => "variable",
             Self::Inherited => "inherited",
             Self::Pin(_) => "pin",
+            Self::EnvironmentPin(_) => "environment_pin",
+            Self::Framework { .. } => "framework",
             Self::Detected => "detected",
             Self::Default(_) => "default",
             Self::Yielded(ExternalToolkit { sign: Sign::CudaHome, .. }) => "cuda_home",
@@ -76,7 +88,8 @@ impl fmt::Display for Reason {
         match self {
             Self::Argument => f.write_str("the command line"),
             Self::Variable => f.write_str(VERSION_VARIABLE),
-            Self::Pin(path) => f.write_str(&files::described(path)),
+            Self::Pin(path) | Self::EnvironmentPin(path) => f.write_str(&files::described(path)),
+            Self::Framework { package, prefix } => write!(f, "the {package} in {}", prefix.display()),
             Self::Inherited => f.write_str("the cudaup command that started this one"),
             Self::Detected => f.write_str("the project's files"),
             Self::Default(Owner::User) => f.write_str("your default"),
@@ -120,16 +133,7 @@ impl ToolkitRequest {
         } else if let Some(project) = &project {
             (pin::read(&project.pin_path())?, Reason::Pin(project.pin_path()))
         } else {
-            context.cwd()?;
-            match context.settings.value(&keys::DEFAULT)? {
-                Some(default) => {
-                    let owner = if context.settings.is_from_site(&keys::DEFAULT) { Owner::Site } else { Owner::User };
-                    external().map_or((default, Reason::Default(owner)), |external| {
-                        (Request::System, Reason::Yielded(external))
-                    })
-                }
-                None => (Request::System, Reason::Nothing),
-            }
+            without_pin(context, users_vars, external)?
         };
         request.refuse_other_number()?;
         Ok(Self { request: context.normalize_request(request), reason, project })
@@ -221,6 +225,36 @@ impl Selection {
             _ => Ok(()),
         }
     }
+}
+
+/// The active Python environment, else the default. Both yield to a toolkit that was activated by other means.
+fn without_pin(
+    context: &Context,
+    users_vars: &Vars,
+    external: impl FnOnce() -> Option<ExternalToolkit>,
+) -> Result<(Request, Reason)> {
+    let place = Place { vars: users_vars, cwd: Some(context.cwd()?), project: None };
+    let default = context.settings.value(&keys::DEFAULT)?;
+    let of_python =
+        place.activated().map(|python| of_environment(context, &python, default.as_ref())).transpose()?.flatten();
+    let owner = if context.settings.is_from_site(&keys::DEFAULT) { Owner::Site } else { Owner::User };
+    let Some(chosen) = of_python.or(default.map(|default| (default, Reason::Default(owner)))) else {
+        return Ok((Request::System, Reason::Nothing));
+    };
+    Ok(external().map_or(chosen, |external| (Request::System, Reason::Yielded(external))))
+}
+
+fn of_environment(
+    context: &Context,
+    python: &PythonEnv,
+    default: Option<&Request>,
+) -> Result<Option<(Request, Reason)>> {
+    if let Some((request, file)) = startup_file::pin(python)? {
+        return Ok(Some((request, Reason::EnvironmentPin(file))));
+    }
+    let Some(python::EnvironmentCuda { package, cuda }) = python::cuda_of(python) else { return Ok(None) };
+    let reason = Reason::Framework { package, prefix: python.prefix.clone() };
+    Ok(python::instead_of_default(context, python, &cuda, default).map(|request| (request, reason)))
 }
 
 /// For a name that no toolkit is linked as.

@@ -82,8 +82,15 @@ impl From<Link> for Toolkit {
     }
 }
 
-/// Every toolkit for this machine, oldest first.
+/// Every toolkit that any project may use, oldest first.
 pub fn all(context: &Context) -> Vec<Toolkit> {
+    all_with_private(context)
+        .into_iter()
+        .filter(|toolkit| !toolkit.installed.as_ref().is_some_and(Installed::is_private))
+        .collect()
+}
+
+pub fn all_with_private(context: &Context) -> Vec<Toolkit> {
     let links = context.stores().flat_map(|store| store.links()).map(Toolkit::from);
     let mut toolkits: Vec<Toolkit> = context.installed(PackageKind::Toolkits).map(Toolkit::from).chain(links).collect();
     toolkits.sort_by(|a, b| a.version.cmp(&b.version));
@@ -143,6 +150,7 @@ fn find_installed(
         let Some(installed) = store.open(&store.folder_of(PackageKind::Toolkits).join(name))? else { continue };
         let is_asked_for = match (request, locked) {
             (Request::Copy(_, copy), _) => installed.copy_name() == copy,
+            _ if installed.is_private() => false,
             (_, Some(locked)) => installed.header.is_copy_of(&locked.source, &locked.archives),
             (_, None) => true,
         };
@@ -179,7 +187,7 @@ impl Context {
         self.store.write_shims(&self.vars)?;
         let mut toolkits: Vec<(String, PathBuf)> = Vec::new();
         // A toolkit among other software has no prefix of its own to make a view of.
-        for toolkit in all(self).into_iter().filter(|toolkit| toolkit.lib.is_some()) {
+        for toolkit in all_with_private(self).into_iter().filter(|toolkit| toolkit.lib.is_some()) {
             if toolkits.iter().all(|(name, _)| *name != toolkit.name) {
                 toolkits.push((toolkit.name, toolkit.root));
             }

@@ -27,6 +27,8 @@ use crate::util::files;
 use receipt::{Header, Receipt};
 
 const FORMAT: u32 = 1;
+/// Starts the name of a copy that was made from the wheels of one Python environment.
+pub const ENVIRONMENT_COPY: &str = "env-";
 
 #[derive(Debug, Clone)]
 pub struct Store {
@@ -82,6 +84,11 @@ impl Installed {
     /// Whether it is a further copy of its release, named like `12.4.1+conda-forge`.
     pub fn is_beside_another(&self) -> bool {
         self.name().contains('+')
+    }
+
+    /// Whether it is one Python environment's own. Its files came from there, so nothing else may rely on them.
+    pub fn is_private(&self) -> bool {
+        self.copy_name().starts_with(ENVIRONMENT_COPY)
     }
 
     /// What follows the `+` in a request for just this copy.

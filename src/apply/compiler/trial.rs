@@ -69,3 +69,8 @@ pub fn identify(compiler: &Path) -> Option<(Family, Version)> {
         None => Some((Family::Gcc, version("__GNUC__", "__GNUC_MINOR__")?)),
     }
 }
+
+/// `None` for any other compiler.
+pub fn gcc_major(compiler: &Path) -> Option<u32> {
+    identify(compiler).filter(|(family, _)| *family == Family::Gcc).map(|(_, version)| version.major())
+}

@@ -16,6 +16,7 @@ pub fn narrate(event: InstallEvent) {
             ui::say!("  reused    {count} of {of} components, from CUDA {}", text::join(from))
         }
         Licence { product } => ui::say!("  licence   {}", product.licence()),
+        WheelsAtHand { count } => ui::say!("  reused    {count} wheels, from the Python environment"),
         OnlyMd5 => ui::say!("  checksum  the source's MD5, because no SHA-256 is known for this release"),
         Disk { needed, free } => {
             let verdict = if free < needed { "may not fit" } else { "fits" };

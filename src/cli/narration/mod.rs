@@ -1,5 +1,6 @@
 //! Puts the events of the lower layers into words, on stderr.
 
+pub mod adaptation;
 mod export;
 mod files;
 mod install;

@@ -38,6 +38,18 @@ pub fn narrate(event: RunEvent) {
         UsingDefault { request, reason } => {
             ui::say!("Using CUDA {request}, {reason}, because nothing here says which it needs")
         }
+        Adapted(adaptation) => super::once::say_once(&super::adaptation::describe(adaptation)),
+        BuildRequirementsMissing { package, command } => ui::warning!(
+            "without isolation, the build of {package} lacks some of what it needs; if it fails, run `{command}`"
+        ),
+        OtherTorch { package, wanted, installed } => ui::warning!(
+            "{package} is built against {wanted}, so its build does not get the installed torch {installed}"
+        ),
+        CompilerRefused { gcc, accepted } => ui::warning!(
+            "CC or CXX names gcc {gcc}, and this PyTorch and toolkit take {} to {}; unset both to let cudaup choose",
+            accepted.start(),
+            accepted.end()
+        ),
         UsingSystem => ui::say!("Using this machine's own toolkit, because nothing here says which CUDA it needs"),
         Doubt { doubt } => ui::warning!("this toolkit may not fit, because {doubt}"),
     }

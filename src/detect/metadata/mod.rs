@@ -22,9 +22,9 @@ use crate::model::version::Version;
 use crate::python::marker;
 use crate::selection::Context;
 use crate::source::pypi::index::Index;
-use crate::source::pypi::page::Wheel;
+use crate::source::pypi::page::IndexFile;
 use crate::util::error::{Error, Kind, Result, error};
-use crate::util::{files, parallel};
+use crate::util::parallel;
 
 const MAX_DEPTH: usize = 3;
 const MAX_PACKAGES: usize = 200;
@@ -56,13 +56,7 @@ struct Visit<'a> {
 
 impl<'a> Metadata<'a> {
     pub fn new(context: &'a Context) -> Self {
-        let site = context.likely_python().and_then(|python| python.sites.into_iter().next());
-        let version = site.as_ref().and_then(|site| files::name(site.parent()?).strip_prefix("python"));
-        Self {
-            context,
-            index: OnceCell::new(),
-            python_tag: version.map(|version| format!("cp{}", version.replace('.', ""))),
-        }
+        Self { context, index: OnceCell::new(), python_tag: context.likely_python().and_then(|python| python.tag()) }
     }
 
     /// `pypi-mirror` may hold NVIDIA's wheels alone, so an index that is set for uv or pip comes first.
@@ -198,22 +192,15 @@ fn requirements_of(
 }
 
 /// One for the Python in use beats a newer one that is not.
-fn best_wheel(index: &Index, name: &str, versions: &Versions, python_tag: Option<&str>) -> Result<Wheel> {
+fn best_wheel(index: &Index, name: &str, versions: &Versions, python_tag: Option<&str>) -> Result<IndexFile> {
     let lacking = |what: &str| error!("the index has no {what}").kind(Kind::Missing);
     let mut wheels =
         index.wheels(name).map_err(|cause| if cause.kind == Kind::Missing { lacking(name) } else { cause })?;
-    // A release such as `2.4` would otherwise count as all of its patches.
-    let in_full = |wheel: &Wheel| Version::new(&[0, 1, 2].map(|part| wheel.release.part(part)));
-    wheels.retain(|wheel| {
-        wheel.runs_on(Platform::host())
-            && (versions.contains(&in_full(wheel)) || versions.pinned().as_ref() == Some(&wheel.release))
-    });
-    let suits_python = |wheel: &Wheel| {
-        python_tag.is_none_or(|tag| {
-            !wheel.file.contains("-cp3") || wheel.file.contains("-abi3-") || wheel.file.contains(&format!("-{tag}-"))
-        })
-    };
-    let best = wheels.into_iter().max_by_key(|wheel| (!wheel.is_yanked, suits_python(wheel), wheel.version.clone()));
+    wheels.retain(|wheel| wheel.runs_on(Platform::host()) && versions.contains_release(&wheel.release));
+
+    let best = wheels
+        .into_iter()
+        .max_by_key(|wheel| (!wheel.is_yanked, wheel.suits_python(python_tag), wheel.version.clone()));
     best.ok_or_else(|| lacking(&format!("wheel of {name}{versions}")))
 }
 

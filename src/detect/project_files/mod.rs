@@ -8,7 +8,7 @@ mod images;
 mod list;
 mod locks;
 mod package_sources;
-mod pyproject;
+pub mod pyproject;
 mod reading;
 mod readme;
 mod requirements_txt;

@@ -184,6 +184,10 @@ impl PackageSources {
         other.general.iter().for_each(|address| self.add_index(address));
     }
 
+    pub fn has_source_of(&self, package: &crate::detect::dependency::Dependency) -> bool {
+        package.source.is_some() || self.general.is_some() || self.by_name.contains_key(&package.name)
+    }
+
     pub fn mark<'a>(&self, constraints: impl IntoIterator<Item = &'a mut Constraint>) {
         for constraint in constraints {
             if let Claim::Package(package) = &mut constraint.claim {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::list::List;
 use super::toml_tree::{Document, TomlValue};
 use crate::detect::constraint::{Constraint, Priority};
+use crate::detect::dependency::Dependency;
 use crate::model::platform::Platform;
 use crate::util::error::Result;
 
@@ -118,4 +119,27 @@ fn indexes_of_torch(project: TomlValue<'_>) -> Vec<&str> {
         ["tool.uv.index", "tool.poetry.source", "tool.pdm.source"].map(|path| project.at(path).items()).concat();
     let listed = indexes.into_iter().filter(serves_torch).chain(sources).map(|index| index.get("url").text());
     listed.chain(project.at("tool.uv.extra-index-url").texts()).collect()
+}
+
+/// What `pyproject.toml` says of a package's build.
+pub struct BuildSystem {
+    pub project: Option<String>,
+    pub requirements: Vec<Dependency>,
+}
+
+impl BuildSystem {
+    pub fn read(text: &str) -> Self {
+        let document = Document::parse(text).ok();
+        let at = |path| document.iter().flat_map(|document| document.root().at(path).texts()).collect::<Vec<_>>();
+        // Without the table, pip and uv take setuptools.
+        let lines = if document.as_ref().is_some_and(|document| document.root().get("build-system").exists()) {
+            at("build-system.requires")
+        } else {
+            vec!["setuptools"]
+        };
+        Self {
+            project: at("project.name").first().map(ToString::to_string),
+            requirements: lines.into_iter().take(100).filter_map(Dependency::parse).collect(),
+        }
+    }
 }

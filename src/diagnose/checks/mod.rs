@@ -5,6 +5,7 @@ mod companions;
 mod compiling;
 mod driver;
 mod frameworks;
+mod jit;
 mod libraries;
 mod library_path;
 mod packages;
@@ -16,8 +17,9 @@ use super::Finding;
 use super::facts::Facts;
 
 /// Of two findings with one fix, the earlier is shown as the cause.
-const CHECKS: [fn(&Facts) -> Vec<Finding>; 12] = [
+const CHECKS: [fn(&Facts) -> Vec<Finding>; 13] = [
     setup::check,
+    jit::check,
     present::check,
     toolkits::check,
     packages::check,

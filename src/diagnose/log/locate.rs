@@ -26,9 +26,14 @@ pub fn explain(facts: &Facts, not_found: &NotFound, line: &str, findings: &[Find
     }
     let related: &[Id] = match not_found.kind {
         FileKind::SharedLibrary => return at_run_time(facts, &not_found.name, findings),
-        FileKind::Program => {
-            &[Id::CudaHomeInvalid, Id::SelectionBroken, Id::ToolkitDamaged, Id::NotActive, Id::ToolkitNotOnPath]
-        }
+        FileKind::Program => &[
+            Id::RuntimeCompilerMissing,
+            Id::CudaHomeInvalid,
+            Id::SelectionBroken,
+            Id::ToolkitDamaged,
+            Id::NotActive,
+            Id::ToolkitNotOnPath,
+        ],
         FileKind::Target => &[Id::CmakeStaleCache, Id::CmakeOtherNvcc, Id::SelectionBroken, Id::ToolkitNotOnPath],
         FileKind::Header | FileKind::Library => &[Id::SelectionBroken],
     };

@@ -11,6 +11,8 @@ pub struct Log {
     pub matches: Vec<LogMatch>,
     pub is_of_isolated_build: bool,
     pub mentions_cuda: bool,
+    /// The command that failed; empty if it is not known.
+    pub command: Vec<std::ffi::OsString>,
 }
 
 pub struct LogMatch {

@@ -21,10 +21,23 @@ pub use scan::scan;
 /// Finds a cause that only a log can show.
 type LogCheck = fn(&Facts, &Log, &str) -> Option<Finding>;
 
-const LOG_CHECKS: &[LogCheck] = &[builds::unseen_environment, builds::isolation, builds::architectures];
+const LOG_CHECKS: &[LogCheck] = &[
+    builds::unseen_environment,
+    builds::other_python,
+    builds::isolation,
+    builds::build_requirement,
+    builds::out_of_memory,
+    builds::architectures,
+];
 /// Notes that are harmless until something fails at their stage.
-const DORMANT: [Id; 5] =
-    [Id::ToolkitNotOnPath, Id::BetterToolkitPresent, Id::NotActive, Id::CondaNotActivated, Id::ShimsOnly];
+const DORMANT: [Id; 6] = [
+    Id::RuntimeCompilerMissing,
+    Id::ToolkitNotOnPath,
+    Id::BetterToolkitPresent,
+    Id::NotActive,
+    Id::CondaNotActivated,
+    Id::ShimsOnly,
+];
 
 #[derive(Default)]
 pub struct Explanation {

@@ -26,6 +26,7 @@ pub enum Pattern {
 #[derive(Clone, Copy)]
 pub enum ErrorPattern {
     Known(KnownError),
+    KilledInBuild(KnownError),
     NotFound(Shape),
     StatusName(Status),
     StatusText(Status),
@@ -42,6 +43,9 @@ pub fn all() -> Vec<(&'static str, Pattern)> {
     for error in KnownError::all() {
         errors.extend(error.wordings().map(|words| (words, ErrorPattern::Known(error))));
     }
+    // A shell's bare word for a child that was killed. The table cannot hold line ends.
+    let killed = KnownError::all().filter(|error| error.causes().any(|id| id == crate::diagnose::Id::OutOfMemory));
+    errors.extend(killed.map(|error| ("\nKilled\n", ErrorPattern::KilledInBuild(error))));
     for status in Status::all() {
         errors.extend(status.names().map(|name| (name, ErrorPattern::StatusName(status))));
         errors.extend(status.texts().map(|text| (text.trim_end_matches('.'), ErrorPattern::StatusText(status))));
@@ -69,6 +73,10 @@ impl ErrorPattern {
         let of_status = |status| KnownError::of_status(status).map_or(Symptom::Status(status), Symptom::Known);
         match self {
             Self::Known(error) => Some(Symptom::Known(error)),
+            Self::KilledInBuild(error) => ["ninja", "make", "FAILED:"]
+                .iter()
+                .any(|word| after.contains(word) || line.contains(word))
+                .then_some(Symptom::Known(error)),
             Self::NotFound(shape) => shape.read(line).map(Symptom::NotFound),
             Self::StatusName(status) => (!after.starts_with(is_of_name)).then(|| of_status(status)),
             // Other software says "out of memory" and "unknown error" too.

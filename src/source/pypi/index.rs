@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::NAME;
-use super::page::{self, Wheel};
+use super::page::{self, IndexFile};
 use crate::config::python_index::Indexes;
 use crate::download::{Client, Location};
 use crate::model::origin::Archive;
@@ -20,7 +20,7 @@ pub struct Index {
     pub(super) client: Arc<Client>,
     find: Box<dyn Fn() -> Result<Indexes> + Send + Sync>,
     roots: OnceLock<Result<Indexes>>,
-    pages: Mutex<BTreeMap<String, Result<Vec<Wheel>>>>,
+    pages: Mutex<BTreeMap<String, Result<Vec<IndexFile>>>>,
 }
 
 impl Index {
@@ -32,7 +32,12 @@ impl Index {
         self.roots.get_or_init(&self.find).as_ref().map_err(Clone::clone)
     }
 
-    pub fn wheels(&self, project: &str) -> Result<Vec<Wheel>> {
+    pub fn wheels(&self, project: &str) -> Result<Vec<IndexFile>> {
+        Ok(self.files(project)?.into_iter().filter(IndexFile::is_wheel).collect())
+    }
+
+    /// Wheels and source archives.
+    pub fn files(&self, project: &str) -> Result<Vec<IndexFile>> {
         let pages = || self.pages.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = pages().get(project) {
             return known.clone();
@@ -42,7 +47,7 @@ impl Index {
         wheels
     }
 
-    fn ask(&self, project: &str) -> Result<Vec<Wheel>> {
+    fn ask(&self, project: &str) -> Result<Vec<IndexFile>> {
         let roots = self.roots()?;
         for root in &roots.preferred {
             match self.wheels_at(root, project) {
@@ -53,11 +58,12 @@ impl Index {
             }
         }
         let usual = self.wheels_at(&roots.default, project);
-        let extra: Vec<Wheel> = roots.merged.iter().flat_map(|root| self.wheels_at(root, project)).flatten().collect();
+        let extra: Vec<IndexFile> =
+            roots.merged.iter().flat_map(|root| self.wheels_at(root, project)).flatten().collect();
         if extra.is_empty() { usual } else { Ok([usual.unwrap_or_default(), extra].concat()) }
     }
 
-    fn wheels_at(&self, root: &Location, project: &str) -> Result<Vec<Wheel>> {
+    fn wheels_at(&self, root: &Location, project: &str) -> Result<Vec<IndexFile>> {
         match root.join(&format!("{project}/")) {
             Location::File(folder) => wheels_in_folder(project, &folder),
             Location::Url(url) => {
@@ -68,14 +74,14 @@ impl Index {
     }
 
     /// The wheel that an archive of a lock or a receipt is, yanked or not.
-    pub fn listed(&self, archive: &Archive) -> Result<Wheel> {
+    pub fn listed(&self, archive: &Archive) -> Result<IndexFile> {
         let (project, file) = archive.path.split_once('/').unwrap_or_default();
         self.wheels(project)?.into_iter().find(|wheel| wheel.file == file).ok_or_else(|| {
             error!("the index does not list {file}").kind(Kind::Missing).hint("check that the mirror holds it")
         })
     }
 
-    pub fn archive(&self, wheel: &Wheel, component: &str) -> Result<Archive> {
+    pub fn archive(&self, wheel: &IndexFile, component: &str) -> Result<Archive> {
         let sha256 = sha256(wheel)?;
         Ok(Archive {
             component: component.to_owned(),
@@ -91,7 +97,7 @@ impl Index {
 }
 
 /// Those that its `index.html` lists; without one, those that lie in it.
-pub fn wheels_in_folder(project: &str, folder: &Path) -> Result<Vec<Wheel>> {
+pub fn wheels_in_folder(project: &str, folder: &Path) -> Result<Vec<IndexFile>> {
     if !folder.is_dir() {
         return Err(error!("{} does not exist", folder.display())
             .kind(Kind::Missing)
@@ -101,12 +107,12 @@ pub fn wheels_in_folder(project: &str, folder: &Path) -> Result<Vec<Wheel>> {
     if let Some(page) = page.map_err(|cause| cause.kind(Kind::Unreachable))? {
         return page::parse(project, &page, &Location::File(files::absolute(folder)));
     }
-    let wheel = |path: &Path| Wheel::named(project, files::name(path).to_owned(), Location::File(path.to_owned()));
+    let wheel = |path: &Path| IndexFile::named(project, files::name(path).to_owned(), Location::File(path.to_owned()));
     Ok(files::children(folder).iter().filter_map(|path| wheel(path)).collect())
 }
 
 /// `None` where the index gives only an MD5. A file in the user's own folder is its own authority.
-pub fn sha256(wheel: &Wheel) -> Result<Option<String>> {
+pub fn sha256(wheel: &IndexFile) -> Result<Option<String>> {
     match (&wheel.sha256, &wheel.location) {
         (Some(hash), _) => Ok(Some(hash.clone())),
         (None, Location::Url(_)) if wheel.md5.is_some() => Ok(None),

@@ -3,7 +3,7 @@
 use std::io::{Cursor, Read, Seek};
 
 use super::index::Index;
-use super::page::Wheel;
+use super::page::IndexFile;
 use crate::download::Location;
 use crate::util::error::{Kind, Result, error};
 use crate::util::text;
@@ -15,7 +15,7 @@ const MAX_WHEEL: u64 = 4_000_000_000;
 
 impl Index {
     /// Its `Requires-Dist` lines.
-    pub fn requirements(&self, wheel: &Wheel) -> Result<Vec<String>> {
+    pub fn requirements(&self, wheel: &IndexFile) -> Result<Vec<String>> {
         let metadata = match self.client.read(&beside(&wheel.location), MAX_METADATA) {
             Ok(bytes) if bytes.starts_with(b"Metadata-Version") => Some(text::decode(&bytes)),
             _ => self.read_inside(wheel)?,
@@ -24,7 +24,7 @@ impl Index {
         Ok(requirements(&metadata).map(str::to_owned).collect())
     }
 
-    fn read_inside(&self, wheel: &Wheel) -> Result<Option<String>> {
+    fn read_inside(&self, wheel: &IndexFile) -> Result<Option<String>> {
         Ok(match (&wheel.location, self.client.probe(&wheel.location)?) {
             (Location::File(path), _) => of_wheel(fs_err::File::open(path)?),
             (Location::Url(url), Some(size)) if size > SMALL_WHEEL => match of_wheel(self.client.seekable(url, size)) {

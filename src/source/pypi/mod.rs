@@ -28,8 +28,8 @@ use crate::model::wheel::WheelName;
 use crate::source::interface::{Access, no_build};
 use crate::util::error::{Error, Kind, Result};
 use index::Index;
+use page::IndexFile;
 pub use page::NAME;
-use page::Wheel;
 
 pub(super) const SOURCE: Registration = Registration {
     name: NAME,
@@ -87,7 +87,7 @@ impl Source for Pypi {
         let mut wheels = self.index.wheels(&project)?;
         wheels.retain(|wheel| wheel.runs_on(platform));
         let lacks_glibc =
-            |wheel: &Wheel| query.runtime.and_then(|runtime| unmet_requirement(&wheel.file, runtime)).is_some();
+            |wheel: &IndexFile| query.runtime.and_then(|runtime| unmet_requirement(&wheel.file, runtime)).is_some();
         wheels.sort_by_key(|wheel| {
             (lacks_glibc(wheel), Reverse(wheel.release.clone()), wheel.is_yanked, Reverse(wheel.version.clone()))
         });

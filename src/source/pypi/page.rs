@@ -16,7 +16,7 @@ use crate::util::error::{Kind, Result, error};
 use crate::util::text;
 
 #[derive(Debug, Clone)]
-pub struct Wheel {
+pub struct IndexFile {
     pub project: String,
     pub file: String,
     pub version: pep440_rs::Version,
@@ -45,8 +45,8 @@ struct Anchor {
     yanked: Value,
 }
 
-/// The final releases' wheels on a page that came from `address`.
-pub fn parse(project: &str, page: &[u8], address: &Location) -> Result<Vec<Wheel>> {
+/// The final releases' files on a page that came from `address`.
+pub fn parse(project: &str, page: &[u8], address: &Location) -> Result<Vec<IndexFile>> {
     let page = text::decode(page);
     let (links, base) = if page.trim_start().starts_with('{') {
         (json_links(&page)?, address.clone())
@@ -83,11 +83,17 @@ fn html_links(page: &str, address: &Location) -> (Vec<Anchor>, Location) {
 }
 
 impl Anchor {
-    fn into_wheel(self, project: &str, base: &Location) -> Option<Wheel> {
+    fn into_wheel(self, project: &str, base: &Location) -> Option<IndexFile> {
         let location = base.link(&self.url)?;
         let is_yanked = !matches!(self.yanked, Value::Null | Value::Bool(false));
         let (sha256, md5) = (self.hash("sha256", 64), self.hash("md5", 32));
-        Some(Wheel { sha256, md5, size: self.size, is_yanked, ..Wheel::named(project, location.name(), location)? })
+        Some(IndexFile {
+            sha256,
+            md5,
+            size: self.size,
+            is_yanked,
+            ..IndexFile::named(project, location.name(), location)?
+        })
     }
 
     fn hash(&self, algorithm: &str, digits: usize) -> Option<String> {
@@ -97,19 +103,28 @@ impl Anchor {
     }
 }
 
-impl Wheel {
-    /// `None` for a source archive, a pre-release or another project's file.
+impl IndexFile {
+    /// `None` for a pre-release or another project's file.
     pub fn named(project: &str, file: String, location: Location) -> Option<Self> {
-        if !is_wheel_of(project, &file) {
-            return None;
-        }
-        let number = file.split('-').nth(1)?;
+        let number =
+            if is_wheel_of(project, &file) { file.split('-').nth(1)? } else { version_of_sdist(project, &file)? };
         let (version, release) = (number.parse::<pep440_rs::Version>().ok()?, Version::leading(number)?);
         if version.any_prerelease() {
             return None;
         }
         let project = project.to_owned();
         Some(Self { project, file, version, release, location, sha256: None, md5: None, size: None, is_yanked: false })
+    }
+
+    pub fn is_wheel(&self) -> bool {
+        self.file.ends_with(".whl")
+    }
+
+    /// `tag` is one such as `cp311`. Without it, any Python counts.
+    pub fn suits_python(&self, tag: Option<&str>) -> bool {
+        tag.is_none_or(|tag| {
+            !self.file.contains("-cp3") || self.file.contains("-abi3-") || self.file.contains(&format!("-{tag}-"))
+        })
     }
 
     pub fn runs_on(&self, platform: Platform) -> bool {
@@ -121,6 +136,12 @@ impl Wheel {
 pub fn is_wheel_of(project: &str, file: &str) -> bool {
     let is_plain = origin::is_relative_path(file) && !file.contains('/');
     is_plain && file.ends_with(".whl") && file.split('-').next().is_some_and(|name| normal_name(name) == project)
+}
+
+fn version_of_sdist<'a>(project: &str, file: &'a str) -> Option<&'a str> {
+    let (name, version) =
+        [".tar.gz", ".zip", ".tar.bz2"].iter().find_map(|ending| file.strip_suffix(ending))?.rsplit_once('-')?;
+    (normal_name(name) == project && origin::is_relative_path(file) && !file.contains('/')).then_some(version)
 }
 
 fn platform_tags(file: &str) -> impl Iterator<Item = &str> {

@@ -9,7 +9,7 @@ use pep440_rs::{Operator, VersionSpecifiers};
 use super::NAME;
 use super::index::{Index, sha256};
 use super::metadata;
-use super::page::Wheel;
+use super::page::IndexFile;
 use crate::event::ResolveEvent;
 use crate::model::component::{self, Parts};
 use crate::model::origin::Archive;
@@ -64,15 +64,15 @@ impl Index {
     }
 
     /// By release. Some have a fourth part, as `13.0.3.0` does.
-    pub(super) fn metapackages(&self) -> Result<BTreeMap<Version, Wheel>> {
+    pub(super) fn metapackages(&self) -> Result<BTreeMap<Version, IndexFile>> {
         let mut wheels = self.wheels(METAPACKAGE)?;
         wheels.retain(|wheel| wheel.release.major() >= FIRST_WITH_NVCC);
         wheels.sort_by_key(|wheel| (!wheel.is_yanked, wheel.version.clone()));
-        let release = |wheel: &Wheel| Version::new(&[0, 1, 2].map(|index| wheel.release.part(index)));
+        let release = |wheel: &IndexFile| Version::new(&[0, 1, 2].map(|index| wheel.release.part(index)));
         Ok(wheels.into_iter().map(|wheel| (release(&wheel), wheel)).collect())
     }
 
-    pub(super) fn read_metapackage(&self, wheel: &Wheel) -> Result<Vec<u8>> {
+    pub(super) fn read_metapackage(&self, wheel: &IndexFile) -> Result<Vec<u8>> {
         let bytes = self.client.read(&wheel.location, MAX_METAPACKAGE)?;
         let (algorithm, found, expected) = match sha256(wheel)? {
             Some(expected) => ("SHA-256", files::sha256(&bytes), expected),
@@ -86,7 +86,13 @@ impl Index {
         Ok(bytes)
     }
 
-    fn release(&self, version: &Version, metapackage: &Wheel, platform: Platform, parts: &Parts) -> Result<Package> {
+    fn release(
+        &self,
+        version: &Version,
+        metapackage: &IndexFile,
+        platform: Platform,
+        parts: &Parts,
+    ) -> Result<Package> {
         if metapackage.is_yanked {
             return Err(yanked(metapackage));
         }
@@ -114,7 +120,7 @@ impl Index {
     }
 }
 
-pub fn yanked(wheel: &Wheel) -> Error {
+pub fn yanked(wheel: &IndexFile) -> Error {
     error!("{} {} is yanked", wheel.project, wheel.version).kind(Kind::Missing)
 }
 

@@ -148,6 +148,7 @@ fn damage(facts: &Facts, contents: &Contents) -> Vec<Finding> {
     if contents.libraries.is_none()
         && (contents.is_nvidias() || is_framework)
         && !package.info.join("INSTALLER").exists()
+        && !package.is_egg()
     {
         return vec![broken("is half installed: it has no file list", &package.info)];
     }
