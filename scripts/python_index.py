@@ -43,6 +43,14 @@ class RemoteFile(io.RawIOBase):
             self.position = end
             return bytes(response.read())
 
+    def readinto(self, buffer: Any) -> int:  # noqa: ANN401 (any writable buffer)
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def readable(self) -> bool:
+        return True
+
     def seekable(self) -> bool:
         return True
 

@@ -11,8 +11,7 @@ use crate::util::text;
 struct Stub {
     file: &'static str,
     headers: &'static [&'static str],
-    /// Stands before the name in each declaration.
-    mark: &'static str,
+
     /// Starts each function's name.
     prefix: &'static str,
     error_code: u8,
@@ -22,7 +21,6 @@ const STUBS: [Stub; 2] = [
     Stub {
         file: "libcuda.so",
         headers: &["cuda.h", "cudaGL.h", "cudaEGL.h", "cudaVDPAU.h", "cudaProfiler.h"],
-        mark: "CUDAAPI",
         prefix: "cu",
         // CUDA_ERROR_STUB_LIBRARY
         error_code: 34,
@@ -30,7 +28,6 @@ const STUBS: [Stub; 2] = [
     Stub {
         file: "libnvidia-ml.so",
         headers: &["nvml.h"],
-        mark: "DECLDIR",
         prefix: "nvml",
         // NVML_ERROR_DRIVER_NOT_LOADED
         error_code: 9,
@@ -64,17 +61,21 @@ impl Stub {
         let is_function = |word: &str| {
             word.strip_prefix(self.prefix).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()))
         };
-        let mut functions = Vec::new();
+        let is_of_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        let header: String =
+            header.split("/*").map(|piece| piece.split_once("*/").map_or(piece, |(_, code)| code)).collect();
+        // A declaration may span lines, and its attributes come in any order.
+        let before_brackets = header.split('(').filter_map(|piece| piece.trim_end().rsplit(|c| !is_of_name(c)).next());
+        let mut functions: Vec<String> = before_brackets.filter(|word| is_function(word)).map(str::to_owned).collect();
         for line in header.lines() {
-            let words: Vec<&str> =
-                line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+            let words: Vec<&str> = line.split(|c| !is_of_name(c)).filter(|word| !word.is_empty()).collect();
             for (index, pair) in words.windows(2).enumerate().filter(|(_, pair)| is_function(pair[1])) {
                 let is_macros_value = index == 1 && words[0] == "define";
                 match pair[0] {
                     // With a default stream for each thread, these macros append a suffix.
                     "__CUDA_API_PTDS" => functions.extend([pair[1].to_owned(), format!("{}_ptds", pair[1])]),
                     "__CUDA_API_PTSZ" => functions.extend([pair[1].to_owned(), format!("{}_ptsz", pair[1])]),
-                    before if before == self.mark || is_macros_value => functions.push(pair[1].to_owned()),
+                    _ if is_macros_value => functions.push(pair[1].to_owned()),
                     _ => {}
                 }
             }

@@ -182,6 +182,15 @@ fn dispatch_by_name(arguments: &[OsString]) -> Result<()> {
     if crate::store::shims::LINKERS.contains(&called) {
         return shim::run_linker(vars, called, &arguments[1..]);
     }
+    if let Some(which) = crate::store::shims::HOST_COMPILERS.iter().position(|name| *name == called) {
+        return shim::run_host_compiler(vars, which, &arguments[1..]);
+    }
+    if called == crate::store::shims::NVIDIA_SMI {
+        return shim::run_nvidia_smi(&vars, &arguments[1..]);
+    }
+    if arguments.get(1).is_some_and(|command| command == crate::host::namespace::COMMAND) {
+        return shim::run_in_namespace(&vars, &arguments[2..]);
+    }
     if called == relay::NAME {
         return Ok(relay::serve(&vars)?);
     }

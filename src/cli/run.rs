@@ -17,6 +17,9 @@ use crate::diagnose::{self, Finding};
 use crate::python::install_command;
 use crate::run::Job;
 use crate::run::Prepared;
+use crate::run::adapt::notices::{self, Notices};
+use crate::run::adapt::rules::Rules;
+use crate::run::command_line;
 use crate::selection::Context;
 use crate::supervise::{self, SupervisedRun, keyboard};
 use crate::util::error::{Error, Kind, Result, error};
@@ -80,8 +83,9 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         return print_plan(&job, args.json);
     }
     loop {
-        let Prepared { command, vars } = job.prepare()?;
-        let SupervisedRun { status, output } = start(&command, &vars)?;
+        let prepared = job.prepare()?;
+        let SupervisedRun { status, output } = start(&prepared, &args.command)?;
+        let vars = prepared.vars;
         if status.success() {
             job.check_result(&vars);
             return Ok(());
@@ -102,9 +106,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
 
 fn print_plan(job: &Job, as_json: bool) -> Result<()> {
     let installer = Installer::new(job.context, job.flags.clone(), Mode::DryRun)?;
-    let adapted = job.adapt_command()?;
-    let (_, asked, outcome) = job.install(&installer)?;
-    adapted.announce();
+    let (asked, outcome, adapted) = job.foresee(&installer)?;
     ui::say!("Would run {}", install_command::shown(&adapted.command));
     let mut result = match outcome {
         Some(outcome) => views::outcome(&outcome),
@@ -120,18 +122,20 @@ fn print_plan(job: &Job, as_json: bool) -> Result<()> {
     views::print_with_downloads(&installer, result)
 }
 
-fn start(command: &[OsString], vars: &Vars) -> Result<SupervisedRun> {
+/// `typed` is the command as the user gave it.
+fn start(prepared: &Prepared, typed: &[OsString]) -> Result<SupervisedRun> {
+    let Prepared { command, vars, adaptations } = prepared;
     let (program, arguments) = command.split_first().ok_or_else(|| error!("no command").kind(Kind::Usage))?;
-    if is_rank_of_job(vars) || is_interactive(program, arguments) {
+    // A launcher watches the very process that it started, and one explanation a rank is noise.
+    if (command_line::is_rank(vars) && !std::io::stderr().is_terminal()) || is_interactive(&typed[0], &typed[1..]) {
         return Err(process::become_program(program, arguments, vars));
     }
-    supervise::run(process::with_vars(program, arguments, vars)).map_err(|cause| process::cannot_run(program, &cause))
-}
-
-/// A launcher such as srun or mpirun watches the very process that it started, and one explanation a rank is noise.
-fn is_rank_of_job(vars: &Vars) -> bool {
-    let variables = ["SLURM_STEP_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"];
-    variables.iter().any(|name| vars.get(name).is_some()) && !std::io::stderr().is_terminal()
+    let mut command = process::with_vars(program, arguments, vars);
+    let notices = if Rules::of(vars).is_some() { Notices::new(vars) } else { None };
+    command.envs(notices.iter().map(|notices| (notices::VARIABLE, notices.path())));
+    let finished = supervise::run(command).map_err(|cause| process::cannot_run(program, &cause));
+    notices.into_iter().for_each(|notices| notices.announce(adaptations));
+    finished
 }
 
 /// These take control of the terminal, which they could not do with a pseudo-terminal in between.

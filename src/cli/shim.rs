@@ -1,9 +1,13 @@
-//! cudaup, when it is called by the name of a CUDA tool or of a linker.
+//! cudaup, when it is called by the name of a CUDA tool, of a linker, or of another program that it stands in front of.
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use crate::environment::{Environment, compiler_cache, runpath};
+use crate::event::Adaptation;
+use crate::host::namespace;
+use crate::run::adapt::rules::Rules;
+use crate::run::adapt::{flags, notices, nvidia_smi};
 use crate::selection::Context;
 use crate::store::views::View;
 use crate::util::error::{Kind, Result, error};
@@ -27,6 +31,11 @@ pub fn run_tool(vars: Vars, tool: &str, command: &[OsString]) -> Result<()> {
     {
         ui::print(line)?;
     }
+    if tool == "nvcc"
+        && let Some(rules) = Rules::of(&launch.vars)
+    {
+        notices::leave(&vars, &flags::of_nvcc(&rules, &mut launch.arguments, &vars));
+    }
     launch.vars.set(DEPTH, depth.to_string());
     Err(become_program(launch.program.as_os_str(), &launch.arguments, &launch.vars))
 }
@@ -35,6 +44,37 @@ pub fn run_linker(mut vars: Vars, linker: &str, arguments: &[OsString]) -> Resul
     vars.set(DEPTH, next_depth(&vars, linker)?.to_string());
     let program = vars.command(linker).ok_or_else(|| not_found(error!("there is no {linker} on PATH")))?;
     Err(become_program(program.as_os_str(), &[arguments, &runpath::linker_flags(&vars, arguments)].concat(), &vars))
+}
+
+/// `which` is 0 for the C compiler, and 1 for the C++ one. A build folder may remember the shim after `run` has ended.
+pub fn run_host_compiler(mut vars: Vars, which: usize, arguments: &[OsString]) -> Result<()> {
+    let (usual, mut arguments) = (["gcc", "g++"][which], arguments.to_vec());
+    vars.set(DEPTH, next_depth(&vars, usual)?.to_string());
+    let mut command = Vec::new();
+    if let Some(rules) = Rules::of(&vars) {
+        notices::leave(&vars, &flags::of_host_compiler(&rules, &mut arguments, None));
+        command.extend(rules.host_compilers[which].iter().map(OsString::from));
+    }
+    let program = if command.is_empty() { usual.into() } else { command.remove(0) };
+    Err(become_program(&program, &[command, arguments].concat(), &vars))
+}
+
+pub fn run_nvidia_smi(vars: &Vars, arguments: &[OsString]) -> Result<()> {
+    let rules =
+        Rules::of(vars).ok_or_else(|| not_found(error!("this nvidia-smi answers only under `cudaup run --gpu`")))?;
+    notices::leave(vars, &[Adaptation::NvidiaSmi { gpu: rules.gpus[0].clone() }]);
+    ui::print(nvidia_smi::answer(
+        &Vec::from_iter(arguments.iter().map(|word| word.to_string_lossy().into_owned())),
+        vars,
+        &rules.cuda,
+    )?)
+}
+
+/// The arguments are the toolkit, the names that are to lead to it, and the command, if any.
+pub fn run_in_namespace(vars: &Vars, arguments: &[OsString]) -> Result<()> {
+    let [target, names, command @ ..] = arguments else { return Err(error!("too few arguments").kind(Kind::Usage)) };
+    namespace::enter(Path::new(target), &Vec::from_iter(names.to_string_lossy().split(':')))?;
+    command.split_first().map_or(Ok(()), |(program, arguments)| Err(become_program(program, arguments, vars)))
 }
 
 fn next_depth(vars: &Vars, tool: &str) -> Result<u32> {

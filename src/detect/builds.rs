@@ -47,8 +47,15 @@ pub fn date_of_table() -> &'static str {
 
 /// Whether pip could take a release that the table does not have.
 pub fn may_be_unlisted(requirement: &Requirement) -> bool {
-    let newest = releases(requirement.framework).map(|((_, last), _)| last.series()).max();
-    newest.is_none_or(|newest| requirement.versions.reaches_past(&newest)) || listed(requirement).is_empty()
+    is_open(requirement) || listed(requirement).is_empty()
+}
+
+/// Whether it admits releases after the newest that is known.
+pub fn is_open(requirement: &Requirement) -> bool {
+    releases(requirement.framework)
+        .map(|((_, last), _)| last.series())
+        .max()
+        .is_none_or(|newest| requirement.versions.reaches_past(&newest))
 }
 
 /// Every build that a requirement allows, best first: the newest verified release, its default build, then newer CUDA.

@@ -38,16 +38,24 @@ pub enum Priority {
     Exact,
     Image,
     Ci,
+    /// A name that the sources use, and that some releases lack.
+    Api,
     Range,
     /// In an extra, a group or a file that an install may leave out.
     Optional,
     /// One of several that CI tries.
     Matrix,
     Readme,
+    /// An architecture or a standard in a build file. `run` can adapt those.
+    Flag,
+    /// A range without an end, or what a dependency requires today.
+    Open,
     /// In a folder of examples, tests or other people's code.
     Example,
     /// Installed in a Python that is merely on `PATH`, and not asked for by the project.
     OnPath,
+    /// A framework that nothing is compiled against. It does not count.
+    Unused,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +64,13 @@ pub struct FileLine {
     pub file: String,
     /// Zero where the place is no text.
     pub line: usize,
+}
+
+impl Priority {
+    /// Whether a plain install or build depends on it.
+    pub fn is_required(self) -> bool {
+        self <= Self::Range || self == Self::Open
+    }
 }
 
 impl Constraint {

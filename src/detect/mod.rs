@@ -1,8 +1,10 @@
 //! Works out the CUDA that a project needs, and which parts of it.
 
+pub mod build_facts;
 pub mod builds;
 pub mod choice;
 mod cmake_syntax;
+mod commit_date;
 pub mod constraint;
 pub mod dependency;
 mod installed;
@@ -19,6 +21,7 @@ pub mod survey;
 mod tree;
 pub mod usage;
 pub mod versions;
+mod weighing;
 
 use rationale::Rationale;
 use source_packages::SourcePackage;
@@ -66,6 +69,8 @@ pub struct Answer {
     pub reasons: Vec<Rationale>,
     /// The toolkits that would work too, the nearest first.
     pub substitutes: Vec<Version>,
+    /// Set if any release within these bounds would do.
+    pub open_range: Option<versions::Versions>,
     pub survey: Survey,
 }
 
@@ -110,7 +115,9 @@ pub fn for_command(
     hardware: &Hardware,
 ) -> Result<Answer> {
     let mut survey = Survey::of_project(context, python)?;
-    packages.iter().for_each(|package| survey.include(&package.survey, &package.label));
+    packages
+        .iter()
+        .for_each(|package| survey.include(&package.survey, &package.label, package.required_torch().is_some()));
     answer(context, survey, &command.join(" ".as_ref()).to_string_lossy(), hardware)
 }
 
@@ -163,8 +170,18 @@ pub fn contradiction(survey: &Survey, major: u32) -> Option<Constraint> {
 
 fn answer(context: &Context, mut survey: Survey, command: &str, hardware: &Hardware) -> Result<Answer> {
     let metadata = Metadata::new(context);
+    survey.demote_unused_frameworks();
     survey.follow_packages(&metadata, context.cwd()?, command);
-    let solution = solve::solve(&survey.constraints, hardware, &|requirement| metadata.newest(requirement))?;
+    let committed = if survey.has_sources { commit_date::of(&survey.folder, &context.vars) } else { None };
+    survey.date_open_ranges(committed);
+    survey.add_bounds();
+    let mut solution = solve::solve(&survey.constraints, hardware, &|requirement| metadata.newest(requirement))?;
+    if solution.is_open()
+        && let Some(likely) = survey.likeliest_bound(committed)
+    {
+        solution.prefer(&likely, hardware);
+    }
+    let open_range = solution.is_open().then(|| solution.wanted.clone());
     let basis = match solution.taken.first() {
         None => Basis::Guess,
         Some(constraint) if constraint.priority == Priority::Installed => Basis::Installed,
@@ -179,7 +196,7 @@ fn answer(context: &Context, mut survey: Survey, command: &str, hardware: &Hardw
     };
     let (reasons, substitutes) = (reasons(&solution, &survey, hardware), substitutes(&solution));
     let evidence = solution.taken.into_iter().next();
-    Ok(Answer { choice: solution.choice, basis, evidence, reasons, substitutes, survey })
+    Ok(Answer { choice: solution.choice, basis, evidence, reasons, substitutes, open_range, survey })
 }
 
 fn reasons(solution: &Solution, survey: &Survey, hardware: &Hardware) -> Vec<Rationale> {
@@ -188,7 +205,10 @@ fn reasons(solution: &Solution, survey: &Survey, hardware: &Hardware) -> Vec<Rat
         toolkits.take(2).map(|constraint| Rationale::Asked(constraint.clone().into())).collect();
     reasons.extend(solution.remarks.iter().take(2).chain(&solution.choice.reasons).cloned());
     if solution.taken.is_empty() {
-        reasons.push(Rationale::Guess { is_hardware_known: hardware.driver.is_known() || !hardware.gpus.is_empty() });
+        reasons.push(Rationale::Guess {
+            has_sources: survey.facts.contains_key(&build_facts::BuildFact::CudaSource),
+            is_hardware_known: hardware.driver.is_known() || !hardware.gpus.is_empty(),
+        });
         reasons.extend(survey.doubt.clone().map(Rationale::Doubt));
     }
     reasons.extend(overruled(&solution.overruled));

@@ -40,6 +40,7 @@ pub enum Rationale {
         nearest: Version,
     },
     Guess {
+        has_sources: bool,
         is_hardware_known: bool,
     },
     Doubt(String),
@@ -112,8 +113,12 @@ impl fmt::Display for Rationale {
             Self::Nearest { named, nearest } => {
                 write!(f, "CUDA {named} is not one that works here, and {nearest} is the nearest that does")
             }
-            Self::Guess { is_hardware_known } => {
-                f.write_str("nothing says which CUDA it needs, so cudaup is guessing the newest toolkit")?;
+            Self::Guess { has_sources, is_hardware_known } => {
+                write!(
+                    f,
+                    "nothing says which CUDA it needs, so cudaup is guessing the {} toolkit",
+                    if *has_sources { "likeliest" } else { "newest" }
+                )?;
                 f.write_str(if *is_hardware_known {
                     " that fits"
                 } else {

@@ -25,6 +25,9 @@ pub struct Solution {
     /// The toolkits that the project's own bounds allow.
     pub bounds: Versions,
     pub remarks: Vec<Rationale>,
+    /// The toolkits that all of `taken` allow.
+    pub wanted: Versions,
+    requirements: Vec<Requirement>,
 }
 
 #[derive(Clone)]
@@ -58,27 +61,58 @@ pub fn solve(constraints: &[Constraint], hardware: &Hardware, look_up: LookUp) -
             Ok(better) => (partial, choice) = (next, better),
             Err(cause) if is_binding(constraint, &partial, &cause) => return Err(cause),
             Err(cause) => {
-                unknown = unknown
-                    .or((cause.kind == Kind::Missing && constraint.priority <= Priority::Range).then_some(cause));
+                unknown =
+                    unknown.or((cause.kind == Kind::Missing && constraint.priority.is_required()).then_some(cause));
                 left_out.push(constraint);
             }
         }
     }
     if let Some(cause) = unknown
-        && partial.taken.first().is_none_or(|constraint| constraint.priority > Priority::Range)
+        && partial.taken.first().is_none_or(|constraint| !constraint.priority.is_required())
     {
         return Err(cause);
     }
     left_out.retain(|constraint| constraint.priority != Priority::OnPath && !agrees(constraint, &choice));
     let overruled = left_out.into_iter().cloned().collect();
-    Ok(Solution { choice, taken: partial.taken, overruled, bounds: partial.bounds, remarks: partial.remarks })
+    Ok(Solution {
+        choice,
+        taken: partial.taken,
+        overruled,
+        bounds: partial.bounds,
+        remarks: partial.remarks,
+        wanted: partial.wanted,
+        requirements: partial.requirements,
+    })
+}
+
+impl Solution {
+    /// Whether the evidence gives bounds at most, and leaves the release open.
+    pub fn is_open(&self) -> bool {
+        self.requirements.is_empty() && self.wanted.pinned().is_none()
+    }
+
+    /// Takes a release within `likely`, or else the oldest that works, which is the nearest to it.
+    pub fn prefer(&mut self, likely: &Versions, hardware: &Hardware) {
+        let suits =
+            |cuda: &&Version| self.wanted.contains(cuda) && hardware.gpus.iter().all(|gpu| gpu.compiles_with(cuda));
+        let candidates: Vec<&Version> =
+            self.choice.workable.iter().filter(suits).filter(|cuda| **cuda <= self.choice.cuda).collect();
+        let Some(cuda) = candidates.iter().rfind(|cuda| likely.contains(cuda)).or(candidates.first()) else { return };
+        if let Ok(choice) = choice::choose(&[], &Versions::exactly(cuda), hardware) {
+            self.choice = choice;
+        }
+    }
 }
 
 /// Within a priority, what lies nearer to the top of the project comes first. Each claim counts once.
 fn in_order(constraints: &[Constraint]) -> Vec<&Constraint> {
-    let mut sorted: Vec<&Constraint> = constraints.iter().filter(|constraint| constraint.package().is_none()).collect();
+    let mut sorted: Vec<&Constraint> = constraints
+        .iter()
+        .filter(|constraint| constraint.package().is_none() && constraint.priority != Priority::Unused)
+        .collect();
     sorted.sort_by_cached_key(|constraint| {
-        (tier(constraint), constraint.place.depth(), constraint.priority, among_equals(constraint))
+        let depth = if constraint.priority == Priority::Flag { 0 } else { constraint.place.depth() };
+        (tier(constraint), depth, constraint.priority, among_equals(constraint))
     });
     let mut distinct: Vec<&Constraint> = Vec::new();
     for constraint in sorted {
@@ -103,7 +137,10 @@ fn among_equals(constraint: &Constraint) -> impl Ord + use<> {
         Claim::Package(_) => (false, (None, None)),
     };
     let name = constraint.place.file.to_lowercase();
-    let is_about_gpus = name.contains("cuda") || name.contains("gpu") || name.ends_with("dockerfile");
+    let is_about_gpus = constraint.priority == Priority::Flag
+        || name.contains("cuda")
+        || name.contains("gpu")
+        || name.ends_with("dockerfile");
     let framework = constraint.framework().map(|it| it.framework);
     (
         line,
@@ -187,6 +224,7 @@ impl PartialSolution {
                 next.wanted = Versions::exactly(nearest);
             }
             Some(named) => next.wanted = Versions::exactly(&as_series(&named)).and(&self.wanted)?,
+            None if constraint.priority == Priority::Flag => next.wanted = self.wanted.and(versions)?,
             None => (next.wanted, next.bounds) = (self.wanted.and(versions)?, self.bounds.and(versions)?),
         }
         Some(next)
@@ -214,7 +252,7 @@ impl PartialSolution {
     }
 
     fn admits_another_framework(&self, constraint: &Constraint) -> bool {
-        if constraint.priority >= Priority::Optional {
+        if !constraint.priority.is_required() {
             return self.is_open();
         }
         let Some(first) = self.taken.iter().find(|taken| taken.framework().is_some()) else { return true };
@@ -233,7 +271,7 @@ impl PartialSolution {
         };
         let is_extra = constraint.priority == Priority::Optional
             && self.taken.iter().any(|taken| taken.place.file == constraint.place.file);
-        if (constraint.priority >= Priority::Optional && !is_extra) || self.taken.iter().any(is_fact) {
+        if (!constraint.priority.is_required() && !is_extra) || self.taken.iter().any(is_fact) {
             return None;
         }
         let mut both = taken.and(&stated)?;

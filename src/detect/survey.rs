@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::build_facts::BuildFacts;
+use super::constraint::FileLine;
 use super::constraint::{Constraint, Priority};
 use super::metadata::Metadata;
 use super::project_files::PackageSources;
@@ -23,6 +25,9 @@ pub struct Survey {
     pub folder: PathBuf,
     pub constraints: Vec<Constraint>,
     pub usage: Usage,
+    pub facts: BuildFacts,
+    /// An isolated build will fetch its own torch, whatever the project's age.
+    pub is_torch_todays: bool,
     /// What was skipped.
     pub notes: Vec<String>,
     /// A sign that some framework decides the matter, although no constraint says which.
@@ -58,9 +63,10 @@ impl Survey {
         survey
     }
 
-    /// What the project's files and its environment say of the version.
+    /// It reads build files, but no source and none of their parts.
     pub fn without_sources(context: &Context, python: Option<&PythonEnv>) -> Result<Self> {
-        let (survey, tree) = Self::with_tree(context)?;
+        let (mut survey, tree) = Self::with_tree(context)?;
+        survey.facts = usage::of(&tree.with_only(usage::is_build_file)).facts;
         Ok(survey.with_constraints(context, python, tree))
     }
 
@@ -85,17 +91,24 @@ impl Survey {
     }
 
     /// Adds what a source package requires. Its images and its CI describe its authors' machines.
-    pub fn include(&mut self, package: &Self, label: &str) {
+    pub fn include(&mut self, package: &Self, label: &str, is_built_against: bool) {
         let is_required = |constraint: &&Constraint| {
             constraint.package().is_none()
                 && constraint.priority < Priority::Optional
+                && (constraint.framework().is_none() || is_built_against)
                 && !matches!(constraint.priority, Priority::Image | Priority::Ci)
         };
+        self.is_torch_todays |= is_built_against;
         if !package.folder.starts_with(&self.folder) {
             for mut constraint in package.constraints.iter().filter(is_required).cloned() {
                 constraint.place.file = format!("{label}/{}", constraint.place.file);
                 self.constraints.push(constraint);
             }
+        }
+        for (fact, place) in &package.facts {
+            self.facts
+                .entry(fact.clone())
+                .or_insert_with(|| FileLine { file: format!("{label}/{}", place.file), line: place.line });
         }
         self.has_sources |= package.has_sources;
     }
@@ -114,10 +127,10 @@ impl Survey {
     }
 
     fn read_sources(&mut self, tree: &Tree) {
-        let (usage, skipped) = usage::of(tree);
+        let usage::Scan { usage, facts, notes } = usage::of(tree);
         self.has_sources = !usage.is_empty() || tree.files.iter().any(|path| usage::is_compiled(path));
-        self.usage = usage;
-        self.notes.extend(skipped);
+        (self.usage, self.facts) = (usage, facts);
+        self.notes.extend(notes);
     }
 
     fn read_statements(&mut self, tree: &Tree) {

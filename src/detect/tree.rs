@@ -77,6 +77,11 @@ impl Tree {
         tree
     }
 
+    pub fn with_only(&self, is_kept: fn(&str) -> bool) -> Self {
+        let files = self.files.iter().filter(|path| is_kept(path)).cloned().collect();
+        Self { top: self.top.clone(), files, notes: Vec::new(), ..*self }
+    }
+
     pub fn is_out_of_time(&self) -> bool {
         Instant::now() > self.deadline
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
+use super::build_facts::{self, BuildFact, BuildFacts};
 use super::constraint::FileLine;
 use super::project_files::cargo;
 use super::tree::{Role, Tree, file_name};
@@ -48,7 +49,10 @@ impl Language {
         }
         Some(match (name, name.rsplit_once('.').map_or("", |(_, extension)| extension)) {
             ("Cargo.toml", _) => Self::Cargo,
-            ("CMakeLists.txt" | "meson.build" | "setup.py" | "build.rs" | "build.sh", _) | (_, "cmake" | "mk") => {
+            ("CMakeLists.txt" | "meson.build" | "build.rs" | "configure.ac" | "configure" | "make.inc", _)
+            | ("setup.py" | "build.py" | "backend.py" | "_backend.py", _)
+            | (_, "cmake" | "mk" | "mak") => Self::Build,
+            (_, "sh") if ["build", "make", "compile", "install", "setup"].iter().any(|word| name.contains(word)) => {
                 Self::Build
             }
             (_, "cu" | "cuh" | "c" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "hxx" | "inl" | "pyx") => Self::C,
@@ -69,29 +73,43 @@ pub fn is_built(path: &str) -> bool {
     Language::of(path).is_some_and(|language| language != Language::Python)
 }
 
+pub fn is_build_file(path: &str) -> bool {
+    Language::of(path) == Some(Language::Build)
+}
+
 pub fn is_compiled(path: &str) -> bool {
     matches!(Language::of(path), Some(Language::C | Language::Rust | Language::Cargo))
 }
 
-/// Also gives a note for each file that cannot be read.
-pub fn of(tree: &Tree) -> (Usage, Vec<String>) {
-    let batches: Vec<&[String]> = tree.files.chunks(256).collect();
-    let scanned = parallel::map(&batches, |batch| Ok(of_batch(tree, batch))).unwrap_or_default();
-    let (mut usage, mut notes) = (Usage::new(), Vec::new());
-    for (found, skipped) in scanned {
-        for (part, place) in found {
-            usage.entry(part).or_insert(place);
-        }
-        notes.extend(skipped);
-    }
-    if tree.is_out_of_time() {
-        notes.push("the scan ran out of time before it had read all sources".into());
-    }
-    (usage, notes)
+#[derive(Default)]
+pub struct Scan {
+    pub usage: Usage,
+    pub facts: BuildFacts,
+    /// One for each file that cannot be read.
+    pub notes: Vec<String>,
 }
 
-fn of_batch(tree: &Tree, paths: &[String]) -> (Usage, Vec<String>) {
-    let (mut usage, mut notes) = (Usage::new(), Vec::new());
+pub fn of(tree: &Tree) -> Scan {
+    const MAX_FACTS: usize = 2_000;
+    let batches: Vec<&[String]> = tree.files.chunks(256).collect();
+    let mut all = Scan::default();
+    for scan in parallel::map(&batches, |batch| Ok(of_batch(tree, batch))).unwrap_or_default() {
+        for (part, place) in scan.usage {
+            all.usage.entry(part).or_insert(place);
+        }
+        for (fact, place) in scan.facts.into_iter().take(MAX_FACTS.saturating_sub(all.facts.len())) {
+            all.facts.entry(fact).or_insert(place);
+        }
+        all.notes.extend(scan.notes);
+    }
+    if tree.is_out_of_time() {
+        all.notes.push("the scan ran out of time before it had read all sources".into());
+    }
+    all
+}
+
+fn of_batch(tree: &Tree, paths: &[String]) -> Scan {
+    let mut scan = Scan::default();
     for path in paths.iter().take_while(|_| !tree.is_out_of_time()) {
         let (Some(language), role) = (Language::of(path), Role::of(path)) else { continue };
         if language == Language::Python || role == Role::Unused {
@@ -101,15 +119,53 @@ fn of_batch(tree: &Tree, paths: &[String]) -> (Usage, Vec<String>) {
         let code = match files::read_start(&tree.top.join(path), limit) {
             Ok(bytes) => text::decode(&bytes),
             Err(cause) => {
-                notes.push(format!("skipped {path}: {cause}"));
+                scan.notes.push(format!("skipped {path}: {cause}"));
                 continue;
             }
         };
+        let place = |line| FileLine { file: path.clone(), line };
         for found in uses(language, path, &code).into_iter().filter(|found| counts(found, role)) {
-            usage.entry(found.part.to_owned()).or_insert_with(|| FileLine { file: path.clone(), line: found.line });
+            scan.usage.entry(found.part.to_owned()).or_insert_with(|| place(found.line));
+        }
+        // Other people's code and examples may never be compiled, so they set no bound.
+        let is_bound =
+            |fact: &BuildFact| matches!(fact, BuildFact::Architecture(_) | BuildFact::Uses(_) | BuildFact::NativeBuild);
+        for (fact, line) in
+            facts(language, path, &code).into_iter().filter(|(fact, _)| role == Role::Main || !is_bound(fact))
+        {
+            scan.facts.entry(fact).or_insert_with(|| place(line));
         }
     }
-    (usage, notes)
+    scan
+}
+
+fn facts(language: Language, path: &str, code: &str) -> Vec<(BuildFact, usize)> {
+    let is_cuda = path.ends_with(".cu") || path.ends_with(".cuh");
+    let (mut facts, kind) = match language {
+        Language::Build => (
+            build_facts::in_build_file(code),
+            (!path.ends_with(".py") && !path.ends_with(".sh")).then_some(BuildFact::NativeBuild),
+        ),
+        Language::C => (included_facts(code, !is_cuda), is_cuda.then_some(BuildFact::CudaSource)),
+        Language::Rust | Language::Cargo | Language::Python => return Vec::new(),
+    };
+    if language == Language::C && (is_cuda || code.contains("cuda")) {
+        facts.extend(build_facts::in_source(code));
+    }
+    facts.extend(kind.map(|fact| (fact, 1)));
+    facts
+}
+
+fn included_facts(code: &str, is_host_source: bool) -> Vec<(BuildFact, usize)> {
+    let headers = directives(code).filter_map(|(index, directive)| {
+        Some((index, directive.strip_prefix("include")?.split(['<', '>', '"']).nth(1)?))
+    });
+    let of_header = |(index, header): (usize, &str)| {
+        build_facts::of_header(header, providers::of_header(header).is_some(), is_host_source)
+            .into_iter()
+            .map(move |fact| (fact, index + 1))
+    };
+    headers.flat_map(of_header).collect()
 }
 
 /// A library such as cuDNN is large and mostly optional, so it counts only where the project cannot do without it.

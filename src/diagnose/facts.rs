@@ -8,7 +8,10 @@ use super::host::ActiveCompiler;
 use super::inventory::Contents;
 use super::stock::Stock;
 use crate::config::{ForwardCompat, keys};
+use crate::detect::build_facts::{BuildFact, BuildFacts};
+use crate::detect::constraint::FileLine;
 use crate::detect::project_files::cargo;
+use crate::detect::survey::Survey;
 use crate::environment::forward_compat::Compat;
 use crate::environment::library_path::Verdict;
 use crate::environment::{Environment, Purpose, host_compiler};
@@ -45,6 +48,7 @@ pub struct Facts<'a> {
     pub compiler: Option<ActiveCompiler>,
     pub driver: Driver,
     pub(super) stock: OnceCell<Stock>,
+    build: OnceCell<BuildFacts>,
 }
 
 /// The cudarc that this project has locked.
@@ -81,6 +85,7 @@ impl<'a> Facts<'a> {
         Self {
             inventory: packages.iter().map(|package| Contents::of(package, &loader)).collect(),
             stock: OnceCell::new(),
+            build: OnceCell::new(),
             library_path: inputs.map(|inputs| inputs.library_path.verdict),
             compiler: ActiveCompiler::find(vars, chosen),
             packages,
@@ -143,6 +148,15 @@ impl<'a> Facts<'a> {
             place: format!("{}:{line}", lock.display()),
             release,
         })
+    }
+
+    /// The project's files are read only if a log calls for it.
+    pub fn build_facts(&self) -> &BuildFacts {
+        self.build.get_or_init(|| Survey::of_sources(self.context).map(|survey| survey.facts).unwrap_or_default())
+    }
+
+    pub fn place_of(&self, is_it: impl Fn(&BuildFact) -> bool) -> Option<&FileLine> {
+        self.build_facts().iter().find(|(fact, _)| is_it(fact)).map(|(_, place)| place)
     }
 
     pub fn is_in_project(&self) -> bool {

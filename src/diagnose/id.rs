@@ -71,6 +71,7 @@ pub enum Id {
     ShimsDead,
     ShimsOnly,
     SourceForAnotherCuda,
+    StandardTooOld,
     StoreNoexec,
     StubDriver,
     ToolkitDamaged,

@@ -15,8 +15,11 @@ const CHECK_VARIABLE: &str = "CCACHE_COMPILERCHECK";
 /// ccache runs these commands before each look-up, and hashes their output. The second is its own default check.
 pub const CHECK: &str = "%compiler% --version; stat -Lc %s.%Y %compiler%";
 const CHECK_WITH_CONTENT: &str = "%compiler% --version; cksum %compiler%";
+/// In it, `run` tells the shims how to adapt a compiler's flags.
+pub const RULES_VARIABLE: &str = "_CUDAUP_ADAPT";
 /// These change what nvcc makes, and stand on no command line.
-const HIDDEN_FLAGS: [&str; 4] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CUDAHOSTCXX"];
+const HIDDEN_FLAGS: [&str; 5] =
+    ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CUDAHOSTCXX", RULES_VARIABLE];
 
 /// A command of the user's that runs the compiler does as well.
 pub fn changes(users_vars: &Vars) -> Option<Change> {

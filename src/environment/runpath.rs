@@ -49,7 +49,11 @@ impl Environment<'_> {
         }
         let own_folders = self.context.own_folders();
         let mut for_linker = vars.list("LIBRARY_PATH");
-        for_linker.retain(|folder| own_folders.iter().any(|own| folder.starts_with(own)));
+        for_linker.retain(|folder| {
+            !folder.ends_with("stubs")
+                && Some(folder) != toolkit.lib.as_ref()
+                && own_folders.iter().any(|own| folder.starts_with(own))
+        });
         Ok(toolkit.lib.iter().cloned().chain(for_linker).collect())
     }
 

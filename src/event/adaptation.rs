@@ -1,5 +1,6 @@
 //! The ways in which `run` changes a build, so that it works unedited. `--as-written` turns them off.
 
+use crate::model::arch::Arch;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -25,4 +26,53 @@ pub enum Adaptation {
         refused: u32,
         taken: u32,
     },
+    /// In a mount namespace, these folders are the toolkit. `place` names the first.
+    UsualFolder {
+        folders: Vec<PathBuf>,
+        place: String,
+    },
+    /// There is no namespace, so only variables lead the build away from them.
+    UsualFolderByVariables {
+        folders: Vec<PathBuf>,
+        place: String,
+        variables: Vec<String>,
+        why: NoNamespace,
+    },
+    HostCompilerFindsToolkit,
+    ForceCuda,
+    NvidiaSmi {
+        gpu: Arch,
+    },
+    /// nvcc was given no architecture.
+    DefaultArchitecture {
+        gpus: Vec<Arch>,
+    },
+    /// Without `dropped`, the build has left the number out.
+    ArchitectureReplaced {
+        dropped: Option<Arch>,
+        gpus: Vec<Arch>,
+    },
+    WarpSynchronous {
+        virtual_arch: Arch,
+    },
+    /// Nothing is changed, and the program will not start there.
+    NoCodeFor {
+        gpu: Arch,
+    },
+    HostCompilerReplaced {
+        named: String,
+    },
+    StandardRaised {
+        from: u32,
+        to: u32,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NoNamespace {
+    Forbidden,
+    /// In one, sudo cannot work, and ranks cannot read each other's memory.
+    Unsuitable,
+    AsWritten,
 }

@@ -9,7 +9,7 @@ mod run;
 
 use std::sync::OnceLock;
 
-pub use adaptation::Adaptation;
+pub use adaptation::{Adaptation, NoNamespace};
 pub use export::ExportEvent;
 pub use files::FileEvent;
 pub use install::InstallEvent;

@@ -28,6 +28,8 @@ pub enum RunEvent<'a> {
     BuildRequirementsMissing { package: &'a str, command: &'a str },
     OtherTorch { package: &'a str, wanted: &'a dyn Display, installed: &'a str },
     CompilerRefused { gcc: u32, accepted: &'a RangeInclusive<u32> },
+    AsksTorchForGpu { place: &'a dyn Display },
+    LacksApi { name: &'a str, place: &'a dyn Display, cuda: &'a Version },
     UsingSystem,
     Doubt { doubt: &'a str },
 }

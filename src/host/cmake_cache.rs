@@ -53,7 +53,7 @@ impl Cache {
     }
 
     /// The line that names another toolkit than the one in `root`. `resolve_view` sees through cudaup's views.
-    pub fn other_toolkit(&self, root: &Path, resolve_view: fn(&Path) -> PathBuf) -> Option<&str> {
+    pub fn other_toolkit(&self, root: &Path, resolve_view: impl Fn(&Path) -> PathBuf) -> Option<&str> {
         let real_root = files::real(root);
         let is_elsewhere = |path: &Path| {
             let path = resolve_view(path);

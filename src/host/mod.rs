@@ -12,6 +12,7 @@ pub mod ld_cache;
 pub mod libstdcxx;
 pub mod loader;
 pub mod memory;
+pub mod namespace;
 mod platform;
 pub mod probe;
 pub mod release;

@@ -245,3 +245,20 @@ pub fn nearest_target(gpu: &Capability, cuda: &Version) -> Option<Capability> {
 pub fn driver_needed_by(cuda: &Version) -> String {
     oldest_driver(cuda).map_or("a newer driver".into(), |driver| format!("driver {driver} or newer"))
 }
+
+/// The newest release of `cuda` or of a framework at a time, in seconds since 1970. `None` past the table's end.
+pub fn release_at(product: &str, time: u64) -> Option<Version> {
+    const SECONDS_PER_MONTH: u64 = 2_629_746;
+    let rows =
+        table::rows(include_str!("../../data/compat/release-dates.tsv")).filter(|row| row.get("product") == product);
+    let dated = |row: Row| {
+        let month = Version::parse(&row.get("month").replace('-', "."))?;
+        Some((
+            u64::from((month.major() - 1970) * 12 + month.part(1)) * SECONDS_PER_MONTH,
+            Version::parse(row.get("version"))?,
+        ))
+    };
+    let releases: Vec<(u64, Version)> = rows.filter_map(dated).collect();
+    let next = releases.iter().position(|(end_of_month, _)| time < *end_of_month)?;
+    Some(releases[next.saturating_sub(1)].1.clone())
+}

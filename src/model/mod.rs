@@ -1,5 +1,6 @@
 //! Versions, platforms, components, libraries and the compatibility tables. Reads and writes nothing.
 
+pub mod api;
 pub mod arch;
 pub mod compat;
 pub mod component;
@@ -8,6 +9,7 @@ pub mod forward;
 pub mod framework;
 pub mod gpu;
 pub mod library;
+pub mod nvcc_flags;
 pub mod origin;
 pub mod package;
 pub mod platform;

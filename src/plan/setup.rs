@@ -23,7 +23,10 @@ pub fn setup_steps(context: &Context, target: &Rc<Target>, recheck: Recheck, add
     if settled.is_none() || lacks_forward_compat(context, target)? {
         steps.push(Step::ForwardCompat(target.clone()));
     }
-    let lacks_view = |toolkit: &Toolkit| toolkit.lib.is_some() && environment.view(toolkit).is_none();
+    let lacks_view = |toolkit: &Toolkit| {
+        (toolkit.lib.is_some() && environment.view(toolkit).is_none())
+            || context.stores().all(|store| !store.adapter_shim(crate::store::shims::NVIDIA_SMI).exists())
+    };
     if context.store.is_writable() && settled.is_none_or(lacks_view) {
         steps.push(Step::Shims);
     }

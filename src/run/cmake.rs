@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::command_line::{may_start_cmake, words};
 use crate::event::RunEvent;
 use crate::host::cmake_cache::Cache;
 use crate::selection::Toolkit;
@@ -13,7 +14,13 @@ use crate::util::{files, text};
 const MAX_CACHES_AT_PROMPT: usize = 4;
 
 /// `run_command` is how the user started `run`, up to the `--`.
-pub fn check(command: &[OsString], cwd: &Path, toolkit: &Toolkit, run_command: &str) -> Result<()> {
+pub fn check(
+    command: &[OsString],
+    cwd: &Path,
+    toolkit: &Toolkit,
+    private_folders: &[PathBuf],
+    run_command: &str,
+) -> Result<()> {
     let words = words(command);
     let renews = |word: &String| ["--fresh", "rm"].contains(&&**word) || word.starts_with("-DCMAKE_CUDA_COMPILER");
     if words.iter().any(renews) {
@@ -21,13 +28,20 @@ pub fn check(command: &[OsString], cwd: &Path, toolkit: &Toolkit, run_command: &
     }
     let named = named_folders(&words, cwd);
     let names_build_tool = words.iter().any(|word| ["make", "ninja"].contains(&files::name(Path::new(word))));
-    let builds = (names_build_tool && !named.is_empty()) || words.iter().any(|word| may_start_cmake(word, cwd));
+    let builds = (names_build_tool && !named.is_empty()) || may_start_cmake(command, cwd);
     let caches: Vec<Cache> = match Cache::read(cwd.to_owned()) {
         _ if !named.is_empty() => named.into_iter().filter_map(Cache::read).collect(),
         Some(here) => vec![here],
         None => Cache::near(cwd).collect(),
     };
-    let stale = |cache: &Cache| Some(refusal(cache, cache.other_toolkit(&toolkit.root, views::resolve)?, toolkit));
+    let resolve = |path: &Path| {
+        if private_folders.iter().any(|folder| path.starts_with(folder)) {
+            toolkit.root.clone()
+        } else {
+            views::resolve(path)
+        }
+    };
+    let stale = |cache: &Cache| Some(refusal(cache, cache.other_toolkit(&toolkit.root, resolve)?, toolkit));
     let Some((cache, cause)) = caches.iter().find_map(|cache| Some((cache, stale(cache)?))) else { return Ok(()) };
     let cause = cause.run(cache.renewal(run_command));
     // Some people keep a build folder for each toolkit, and their script picks one.
@@ -41,10 +55,10 @@ pub fn check(command: &[OsString], cwd: &Path, toolkit: &Toolkit, run_command: &
 
 /// For `exec`, which looks at no folder unless the command may start CMake.
 pub fn check_if_started(command: &[OsString], cwd: &Path, toolkit: &Toolkit, run_command: &str) -> Result<()> {
-    if !words(command).iter().any(|word| may_start_cmake(word, cwd)) {
+    if !may_start_cmake(command, cwd) {
         return Ok(());
     }
-    check(command, cwd, toolkit, run_command)
+    check(command, cwd, toolkit, &[], run_command)
 }
 
 /// For the hook. A build that has only C++ takes the headers from the remembered toolkit, and calls no nvcc that would stop.
@@ -57,37 +71,6 @@ pub fn stale_folder(project: &Path, toolkit_root: &Path) -> Option<Cache> {
 fn refusal(cache: &Cache, line: &str, toolkit: &Toolkit) -> Error {
     let folder = text::typed(&cache.folder);
     error!("CUDA {} applies here, but the CMake build in {folder} remembers another toolkit: {line}", toolkit.name)
-}
-
-/// Whether a word of the command is CMake, or leads to a file that mentions it.
-fn may_start_cmake(word: &str, cwd: &Path) -> bool {
-    let recipes: &[&str] = match files::name(Path::new(word)) {
-        "cmake" | "ctest" => return true,
-        "make" | "gmake" => &["Makefile", "makefile", "GNUmakefile"],
-        "ninja" => &["build.ninja"],
-        "just" => &["justfile"],
-        "install" | "sync" | "build" | "wheel" => &["setup.py", "pyproject.toml"],
-        name if name.ends_with(".sh") || name == "setup.py" => &[word],
-        _ => &[],
-    };
-    recipes.iter().any(|name| {
-        let text = text::decode(&files::read_start(&cwd.join(name), 1 << 20).unwrap_or_default()).to_lowercase();
-        text.contains("cmake") || text.contains("scikit")
-    })
-}
-
-/// The command's words, with those of a script that is given to `sh -c`.
-fn words(command: &[OsString]) -> Vec<String> {
-    let mut words = Vec::new();
-    for (position, word) in command.iter().map(|word| word.to_string_lossy()).enumerate() {
-        let flag = position.checked_sub(1).map(|before| command[before].to_string_lossy()).unwrap_or_default();
-        if ["-c", "-lc", "-ec"].contains(&&*flag) {
-            words.extend(shlex::split(&word.replace([';', '&', '|', '(', ')'], " ")).unwrap_or_default());
-        } else {
-            words.push(word.into_owned());
-        }
-    }
-    words
 }
 
 /// The build folders that the command names, whether they exist yet or not.

@@ -1,7 +1,9 @@
 //! Gets a project ready to build: the toolkit with the parts that it uses, and the variables that builds read.
 
+pub mod adapt;
 mod architectures;
 pub mod cmake;
+pub mod command_line;
 mod compiler;
 mod isolation;
 mod job;
@@ -11,6 +13,7 @@ mod python;
 mod requirements;
 mod wheel_cache;
 
+use adapt::Build;
 use architectures::GpuTargets;
 use std::collections::BTreeSet;
 
@@ -51,13 +54,26 @@ impl Job<'_> {
         self.install_lock.take();
         if let Some(toolkit) = &selection.toolkit {
             requirements.warn_if_pin_is_contradicted(&toolkit.version);
-            cmake::check(self.command, self.context.cwd()?, toolkit, &self.as_typed())?;
         }
 
         let with_cc = compiler::needs_naming(self, &selection, &mut adapted);
-        adapted.announce();
         let cuda = selection.toolkit.as_ref().map(|toolkit| &toolkit.version);
         let targets = GpuTargets::of(self, &environment.users_vars, cuda);
+        if let Some(toolkit) = &selection.toolkit {
+            let (facts, compiler) = (&requirements.survey.facts, compiler::current(&environment, &selection));
+            Build {
+                job: self,
+                facts,
+                cuda: &toolkit.version,
+                toolkit: Some(toolkit),
+                compiler,
+                with_cc,
+                gpus: &targets,
+            }
+            .adapt(&mut adapted)?;
+            cmake::check(self.command, self.context.cwd()?, toolkit, adapted.private_folders(), &self.as_typed())?;
+        }
+        adapted.announce();
         let for_builds = |vars: &Vars| {
             let mut changes = targets.changes(self, &environment.users_vars);
             if selection.toolkit.is_some() {
@@ -71,11 +87,31 @@ impl Job<'_> {
         };
         let mut vars = environment.for_program_with(&selection, Options { with_cc, ..self.options() }, for_builds)?;
         pass_down(&mut vars, &selection);
-        Ok(Prepared { command: adapted.command, vars })
+        Ok(Prepared { command: adapted.command, vars, adaptations: adapted.adaptations })
+    }
+
+    /// What `prepare` would do. The outcome is `None` if nothing has to be installed.
+    pub fn foresee(&self, installer: &Installer) -> Result<(ToolkitRequest, Option<Outcome>, Adapted)> {
+        let mut adapted = self.adapt_command()?;
+        let (requirements, asked, outcome) = self.install(installer)?;
+        let (environment, selection) = (Environment::of(self.context), asked.clone().select(self.context).ok());
+        let toolkit = selection.as_ref().and_then(|selection| selection.toolkit.as_ref());
+        if let Some(cuda) = toolkit.map(|toolkit| &toolkit.version).or(outcome.as_ref().map(|outcome| &outcome.version))
+        {
+            let (gpus, command) = (GpuTargets::of(self, &environment.users_vars, Some(cuda)), adapted.command.clone());
+            let with_cc =
+                selection.as_ref().is_some_and(|selection| compiler::needs_naming(self, selection, &mut adapted));
+            let compiler = selection.as_ref().and_then(|selection| compiler::current(&environment, selection));
+            Build { job: self, facts: &requirements.survey.facts, cuda, toolkit, compiler, with_cc, gpus: &gpus }
+                .adapt(&mut adapted)?;
+            adapted.command = command;
+        }
+        adapted.announce();
+        Ok((asked, outcome, adapted))
     }
 
     /// The adaptations that depend on no toolkit.
-    pub fn adapt_command(&self) -> Result<Adapted> {
+    fn adapt_command(&self) -> Result<Adapted> {
         let mut adapted = Adapted::as_written(self.command);
         if !self.as_written {
             self.start_projects_python(&mut adapted);
@@ -85,7 +121,7 @@ impl Job<'_> {
     }
 
     /// Brings the store to what the command needs. The project is changed in memory only.
-    pub fn install(&self, installer: &Installer) -> Result<(RunRequirements, ToolkitRequest, Option<Outcome>)> {
+    fn install(&self, installer: &Installer) -> Result<(RunRequirements, ToolkitRequest, Option<Outcome>)> {
         let environment = Environment::of(self.context);
         let requirements = RunRequirements::of(self, environment.asked(self.version.as_ref())?)?;
         let (mut asked, mut parts) = (requirements.asked.clone(), requirements.parts.clone());

@@ -9,6 +9,8 @@ use crate::util::vars::Vars;
 pub struct Prepared {
     pub command: Vec<OsString>,
     pub vars: Vars,
+    /// Those that have been announced.
+    pub adaptations: Vec<Adaptation>,
 }
 
 /// The user's command, with all that is changed for its sake.
@@ -21,6 +23,18 @@ pub struct Adapted {
 impl Adapted {
     pub fn as_written(command: &[OsString]) -> Self {
         Self { command: command.to_vec(), changes: Vec::new(), adaptations: Vec::new() }
+    }
+
+    /// The folders that are the toolkit for this command.
+    pub fn private_folders(&self) -> &[std::path::PathBuf] {
+        self.adaptations
+            .iter()
+            .find_map(
+                |adaptation| {
+                    if let Adaptation::UsualFolder { folders, .. } = adaptation { Some(&folders[..]) } else { None }
+                },
+            )
+            .unwrap_or_default()
     }
 
     pub fn announce(&self) {

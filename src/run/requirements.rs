@@ -35,8 +35,12 @@ impl RunRequirements {
         if !asked.reason.is_fallback() {
             // A lock has all that the sources used when it was made.
             let is_locked = asked.locked().is_some();
-            let survey =
+            let mut survey =
                 if is_locked { Survey::without_sources } else { Survey::of_project }(context, job.python().as_ref())?;
+            job.source_packages()?
+                .packages
+                .iter()
+                .for_each(|package| survey.include(&package.survey, &package.label, false));
             return Ok(Self::of_survey(asked, survey));
         }
         let answer = detect::for_command(
@@ -46,7 +50,7 @@ impl RunRequirements {
             &job.source_packages()?.packages,
             &Environment::of(context).hardware(Driver::at_a_glance)?,
         )?;
-        if answer.evidence.is_some() {
+        if answer.evidence.is_some() && !default_will_do(job, &answer, &asked) {
             return Self::detected(job, answer);
         }
         let asked = default_or_guess(job, &answer, asked)?;
@@ -95,6 +99,17 @@ fn with_environments_pin(job: &Job, asked: ToolkitRequest) -> Result<ToolkitRequ
         reason: Reason::EnvironmentPin(file),
         project: None,
     }))
+}
+
+/// Bounds alone are no reason to leave a default that meets them.
+fn default_will_do(job: &Job, answer: &Answer, asked: &ToolkitRequest) -> bool {
+    let default = crate::selection::find(job.context, &asked.request, None)
+        .ok()
+        .flatten()
+        .map(|toolkit| toolkit.version.series());
+    default
+        .zip(answer.open_range.as_ref())
+        .is_some_and(|(cuda, range)| range.contains(&cuda) && answer.choice.workable.contains(&cuda))
 }
 
 fn obtainable(job: &Job, answer: &Answer) -> Result<Version> {

@@ -13,7 +13,16 @@ use crate::util::vars::{SHIM_MARKER, Vars};
 /// The names under which compilers look for a linker.
 pub const LINKERS: [&str; 5] = ["ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold"];
 
+/// What `CC` and `CXX` name where the host compiler's flags have to be adapted.
+pub const HOST_COMPILERS: [&str; 2] = ["cudaup-gcc", "cudaup-g++"];
+pub const NVIDIA_SMI: &str = "nvidia-smi";
+
 impl Store {
+    /// Only `run` leads a build to these.
+    pub fn adapter_shim(&self, name: &str) -> PathBuf {
+        self.root.join("adapters").join(name)
+    }
+
     pub fn shims(&self) -> PathBuf {
         self.root.join("shims")
     }
@@ -26,7 +35,10 @@ impl Store {
     /// Those that lie outside `shims/`.
     fn other_shims(&self) -> impl Iterator<Item = PathBuf> {
         let tools = component::tools().filter(|(tool, _)| component::is_compiler_tool(tool));
-        tools.map(|(tool, _)| self.compiler_shims().join(tool)).chain(LINKERS.map(|linker| self.linker_shim(linker)))
+        tools
+            .map(|(tool, _)| self.compiler_shims().join(tool))
+            .chain(LINKERS.map(|linker| self.linker_shim(linker)))
+            .chain(HOST_COMPILERS.into_iter().chain([NVIDIA_SMI]).map(|name| self.adapter_shim(name)))
     }
 
     /// Each has a folder of its own, so that `PATH` shows no linker that the machine lacks.

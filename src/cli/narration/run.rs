@@ -1,5 +1,7 @@
 //! The words for `RunEvent`.
 
+use super::adaptation::{describe, is_warning};
+use super::once::say_once;
 use crate::event::RunEvent::{self, *};
 use crate::util::{text, ui};
 
@@ -38,7 +40,12 @@ pub fn narrate(event: RunEvent) {
         UsingDefault { request, reason } => {
             ui::say!("Using CUDA {request}, {reason}, because nothing here says which it needs")
         }
-        Adapted(adaptation) => super::once::say_once(&super::adaptation::describe(adaptation)),
+        Adapted(adaptation) if is_warning(adaptation) => ui::warning!("{}", describe(adaptation)),
+        Adapted(adaptation) => say_once(&describe(adaptation)),
+        AsksTorchForGpu { place } => ui::warning!(
+            "{place} asks torch for a GPU, and there is none, so the build may fail or leave CUDA out; run it on a machine with one"
+        ),
+        LacksApi { name, place, cuda } => ui::warning!("{place} uses {name}, which CUDA {cuda} lacks"),
         BuildRequirementsMissing { package, command } => ui::warning!(
             "without isolation, the build of {package} lacks some of what it needs; if it fails, run `{command}`"
         ),

@@ -97,10 +97,10 @@ fn take_pixi(list: &mut List, manifest: TomlValue) {
             }
         }
         feature.at("pypi-options.extra-index-urls").texts().into_iter().for_each(|address| list.take_index(address));
-        // This is the oldest driver that it may assume, which bounds only the major.
+        // pixi solves for this driver, which runs no later major.
         let driver = feature.at("system-requirements.cuda");
-        if let Some(major) = driver.text().split('.').next().filter(|major| !major.is_empty()) {
-            list.take_at_best(&format!("cuda-version=={major}"), driver.line(), Priority::Optional);
+        if let Some(major) = driver.text().split('.').next().and_then(|major| major.parse::<u8>().ok()) {
+            list.take_at_best(&format!("cuda-version<{}", u32::from(major) + 1), driver.line(), priority);
         }
     }
 }

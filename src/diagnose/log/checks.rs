@@ -17,8 +17,17 @@ use crate::model::version::Version;
 use crate::python::packages::normal_name;
 
 /// For a known error that the checks of the machine alone have not explained.
-pub const CHECKS: [fn(&Facts, &LogMatch) -> Option<Finding>; 8] =
-    [torch_cuda, architecture, cudnn, old_runtime, cpu_only, no_toolkit, python_headers, companion];
+pub const CHECKS: [fn(&Facts, &LogMatch) -> Option<Finding>; 9] = [
+    super::sources::old_standard,
+    torch_cuda,
+    architecture,
+    cudnn,
+    old_runtime,
+    cpu_only,
+    no_toolkit,
+    python_headers,
+    companion,
+];
 
 pub fn below_floor(facts: &Facts, floor: &Version) -> Option<Finding> {
     let (root, cuda) = facts.toolkit().filter(|(_, cuda)| cuda.series() < *floor)?;

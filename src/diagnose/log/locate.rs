@@ -233,3 +233,19 @@ fn with_part(part: &str, pin: impl FnOnce(InstallOptions) -> Fix) -> Fix {
     };
     pinned.then(RELOAD_SHELL)
 }
+
+/// cudaup takes its own folders out of the variables before it sets them, so a fix must not put one there.
+pub fn that_lasts(facts: &Facts, log: &super::Log, finding: Finding) -> Finding {
+    let [Step::Prepend(variable, folder)] = &finding.fix.steps[..] else { return finding };
+    let flag = match *variable {
+        "CPATH" => "-I\"$CUDA_HOME/include\"",
+        "LIBRARY_PATH" if folder.ends_with("stubs") => "-L\"$CUDA_HOME/lib64/stubs\"",
+        "LIBRARY_PATH" => "-L\"$CUDA_HOME/lib64\"",
+        _ => return finding,
+    };
+    if !facts.is_cudaups(folder) {
+        return finding;
+    }
+    let or_else = if log.command.is_empty() { ", or start it with `cudaup run --`" } else { "" };
+    finding.fix(Fix::advice(format!("add {flag} to the build's flags{or_else}")))
+}

@@ -35,5 +35,7 @@ pub enum Symptom {
     },
     /// The oldest CUDA that the build accepts.
     Floor(Version),
+    /// A name that some releases lack.
+    Api(crate::model::api::Api),
     Stage(Stage),
 }

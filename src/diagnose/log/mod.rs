@@ -9,6 +9,7 @@ mod matches;
 pub mod not_found;
 mod patterns;
 mod scan;
+mod sources;
 
 use super::facts::Facts;
 use super::{Finding, Severity, root_cause};
@@ -27,6 +28,7 @@ const LOG_CHECKS: &[LogCheck] = &[
     builds::isolation,
     builds::build_requirement,
     builds::out_of_memory,
+    sources::absent_compiler,
     builds::architectures,
 ];
 /// Notes that are harmless until something fails at their stage.
@@ -52,7 +54,9 @@ pub struct Explanation {
 impl Log {
     /// Whether `explain` could find anything.
     pub fn has_symptoms(&self) -> bool {
-        self.matches.iter().any(|log_match| self.mentions_cuda || log_match.unconfirmed().is_some())
+        self.matches.iter().any(|log_match| {
+            self.mentions_cuda || matches!(log_match.symptom, Symptom::Api(_)) || log_match.unconfirmed().is_some()
+        })
     }
 
     /// `findings` are those about the machine alone.
@@ -87,7 +91,10 @@ impl Log {
 
     fn causes(&self, log_match: &LogMatch, facts: &Facts, findings: &[Finding]) -> Vec<Finding> {
         match &log_match.symptom {
-            Symptom::NotFound(not_found) => locate::explain(facts, not_found, &log_match.line, findings),
+            Symptom::NotFound(not_found) => locate::explain(facts, not_found, &log_match.line, findings)
+                .into_iter()
+                .map(|finding| locate::that_lasts(facts, self, finding))
+                .collect(),
             Symptom::Known(error) => {
                 let is_cause = |finding: &Finding| error.causes().any(|id| id == finding.id);
                 let from_log = LOG_CHECKS.iter().filter_map(|check| check(facts, self, &log_match.line));
@@ -99,6 +106,7 @@ impl Log {
                 causes
             }
             Symptom::Unlinked { library } => linking::explain(facts, library, log_match).into_iter().collect(),
+            Symptom::Api(api) => sources::lacking_api(facts, *api).into_iter().collect(),
             Symptom::Floor(floor) => checks::below_floor(facts, floor).into_iter().collect(),
             Symptom::Status(_) | Symptom::Stage(_) => Vec::new(),
         }
@@ -177,7 +185,7 @@ impl LogMatch {
             Symptom::Unlinked { library } => {
                 (format!("That function belongs to -l{library}."), "Link it after the objects.")
             }
-            Symptom::Floor(_) | Symptom::Stage(_) => return None,
+            Symptom::Api(_) | Symptom::Floor(_) | Symptom::Stage(_) => return None,
         };
         let message = format!("a known error, but none of its known causes is present here. {meaning}");
         let finding = Severity::Note.finding(Id::LogUnconfirmed, message);

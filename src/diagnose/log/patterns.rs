@@ -36,6 +36,7 @@ pub enum ErrorPattern {
     /// A C++ standard, with the first CUDA major that has it.
     Standard(u32),
     UndefinedReference,
+    Undeclared,
 }
 
 pub fn all() -> Vec<(&'static str, Pattern)> {
@@ -59,6 +60,17 @@ pub fn all() -> Vec<(&'static str, Pattern)> {
     errors.extend(FLOOR_WORDS.map(|words| (words, ErrorPattern::Floor)));
     errors.extend(
         ["undefined reference to", "error: undefined symbol:"].map(|words| (words, ErrorPattern::UndefinedReference)),
+    );
+    errors.extend(
+        [
+            "\" is undefined",
+            " is not a template",
+            "has no member",
+            "was not declared",
+            "undeclared",
+            "does not name a type",
+        ]
+        .map(|words| (words, ErrorPattern::Undeclared)),
     );
     let mut all: Vec<_> = errors.into_iter().map(|(words, reading)| (words, Pattern::Error(reading))).collect();
     all.extend(SIGNS_OF_ISOLATION.map(|words| (words, Pattern::IsolatedBuild)));
@@ -87,6 +99,10 @@ impl ErrorPattern {
             Self::Stage(stage) => Some(Symptom::Stage(stage)),
             Self::Standard(major) => Some(Symptom::Floor(Version::new(&[major, 0]))),
             Self::Floor => floor_in(line, words).map(Symptom::Floor),
+            Self::Undeclared => {
+                let words: Vec<&str> = line.rsplit("error").next()?.split(|c| !is_of_name(c)).collect();
+                crate::model::api::Api::all().find(|api| words.contains(&api.name())).map(Symptom::Api)
+            }
             Self::UndefinedReference => {
                 let symbol = after.split(|c| !is_of_name(c)).find(|word| !word.is_empty())?;
                 library_of(symbol).map(|library| Symptom::Unlinked { library })

@@ -1,0 +1,107 @@
+//! Gives nvcc the GPU where a build names none, or names one that the toolkit lacks.
+
+use std::ffi::OsString;
+
+use super::rules::Rules;
+use crate::event::Adaptation;
+use crate::model::arch::Arch;
+use crate::model::compat::Capability;
+use crate::model::nvcc_flags::{self, Flag, FlagKind};
+use crate::model::version::Version;
+
+/// From Volta on, the threads of a warp need not run in step.
+const FIRST_INDEPENDENT: u32 = 7;
+/// With these, nvcc makes one file for one architecture.
+const SINGLE_OUTPUT: [&str; 7] = ["ptx", "cubin", "optix-ir", "ltoir", "E", "preprocess", "cuda"];
+
+/// `are_named_elsewhere` says that a variable or a file of options has architectures.
+pub fn adapt(rules: &Rules, arguments: &mut Vec<OsString>, are_named_elsewhere: bool) -> Vec<Adaptation> {
+    let named: Vec<Flag> = nvcc_flags::flags(arguments).into_iter().filter(Flag::names_gpus).collect();
+    let has_input =
+        arguments.iter().map(|word| word.to_string_lossy()).any(|word| !word.starts_with('-') && word.contains('.'));
+    if named.is_empty() {
+        if are_named_elsewhere || !rules.are_gpus_known || !has_input {
+            return Vec::new();
+        }
+        let mut adaptations = vec![Adaptation::DefaultArchitecture { gpus: rules.gpus.clone() }];
+        adaptations.extend(add(rules, &rules.gpus, rules.is_warp_synchronous, arguments));
+        return adaptations;
+    }
+    let is_pair_refused = named.iter().any(|flag| flag.kind != FlagKind::Gencode && is_refused(rules, flag));
+    let (refused, kept): (Vec<&Flag>, Vec<&Flag>) = named
+        .iter()
+        .partition(|flag| if flag.kind == FlagKind::Gencode { is_refused(rules, flag) } else { is_pair_refused });
+    let outputs: Vec<_> = kept.iter().flat_map(|flag| flag.outputs()).collect();
+    let is_for_all = kept.iter().any(|flag| flag.architectures().next().is_none());
+    let unserved: Vec<Arch> = rules
+        .gpus
+        .iter()
+        .filter(|gpu| !is_for_all && !outputs.iter().any(|made| made.arch.runs_on(&gpu.gpu, made.is_ptx)))
+        .cloned()
+        .collect();
+    if refused.is_empty() {
+        let is_worth_saying = rules.are_gpus_known && !are_named_elsewhere && arguments.iter().any(|word| word == "-c");
+        return if is_worth_saying {
+            unserved.into_iter().map(|gpu| Adaptation::NoCodeFor { gpu }).collect()
+        } else {
+            Vec::new()
+        };
+    }
+    let mut dropped: Vec<Option<Arch>> = refused
+        .iter()
+        .flat_map(|flag| flag.architectures())
+        .filter(|arch| arch.as_ref().is_none_or(|arch| !arch.compiles_with(&rules.cuda)))
+        .collect();
+    dropped.dedup();
+    let is_too_new = |arch: &Option<Arch>| {
+        arch.as_ref().is_some_and(|arch| arch.first_toolkit().is_none_or(|first| first > rules.cuda))
+    };
+    // Code for a later GPU alone needs that GPU's instructions, and so a newer toolkit.
+    if !unserved.is_empty() && !dropped.is_empty() && dropped.iter().all(is_too_new) {
+        return Vec::new();
+    }
+    refused.iter().rev().for_each(|flag| drop(arguments.drain(flag.words.clone())));
+    let is_before_volta = |arch: &Arch| arch.gpu.0.major() < FIRST_INDEPENDENT;
+    let is_old_code =
+        dropped.iter().flatten().any(is_before_volta) && outputs.iter().all(|made| is_before_volta(&made.arch));
+    let kept_in_step = add(rules, &unserved, is_old_code || rules.is_warp_synchronous, arguments);
+    dropped.resize(dropped.len().max(1), None);
+    dropped
+        .into_iter()
+        .map(|dropped| Adaptation::ArchitectureReplaced { dropped, gpus: rules.gpus.clone() })
+        .chain(kept_in_step)
+        .collect()
+}
+
+fn is_refused(rules: &Rules, flag: &Flag) -> bool {
+    (flag.value == "native" && rules.is_gpu_described)
+        || flag.architectures().any(|arch| arch.is_none_or(|arch| !arch.compiles_with(&rules.cuda)))
+}
+
+/// Machine code from Pascal's virtual architecture keeps Pascal's scheduling of threads.
+fn add(rules: &Rules, gpus: &[Arch], keeps_in_step: bool, arguments: &mut Vec<OsString>) -> Option<Adaptation> {
+    let pascal = Arch::from(Capability(Version::new(&[6, 0])));
+    let is_single = arguments.iter().any(|word| {
+        word.to_str().is_some_and(|word| word.starts_with('-') && SINGLE_OUTPUT.contains(&word.trim_start_matches('-')))
+    });
+    let gpus = if is_single { gpus.get(..1)? } else { gpus };
+    let by_pascal = |gpu: &Arch| {
+        keeps_in_step
+            && gpu.gpu.0.major() >= FIRST_INDEPENDENT
+            && gpu.suffix.is_none()
+            && pascal.compiles_with(&rules.cuda)
+    };
+    let is_alone = gpus.len() == 1 && !nvcc_flags::flags(arguments).iter().any(Flag::names_gpus);
+    for gpu in gpus {
+        let (real, source) = (gpu.packed(), if by_pascal(gpu) { pascal.packed() } else { gpu.packed() });
+        arguments.push(
+            match () {
+                () if is_alone && real == source => format!("-arch=sm_{real}"),
+                () if is_single => format!("-gencode=arch=compute_{source},code=sm_{real}"),
+                () => format!("-gencode=arch=compute_{source},code=[sm_{real},compute_{source}]"),
+            }
+            .into(),
+        );
+    }
+    gpus.iter().any(by_pascal).then(|| Adaptation::WarpSynchronous { virtual_arch: pascal.clone() })
+}

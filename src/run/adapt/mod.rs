@@ -1,0 +1,189 @@
+//! Gives a build the machine that it was written for, for one command, and only where it needs that.
+
+pub mod flags;
+mod gpu_flags;
+pub mod notices;
+pub mod nvidia_smi;
+pub mod rules;
+mod usual_folder;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::architectures::GpuTargets;
+use super::command_line;
+use super::job::Job;
+use super::prepared::Adapted;
+use crate::detect::build_facts::{self, BuildFact, BuildFacts};
+use crate::detect::constraint::FileLine;
+use crate::environment::compiler_cache::RULES_VARIABLE;
+use crate::environment::host_compiler::Compiler;
+use crate::environment::{Change, Environment};
+use crate::event::{Adaptation, RunEvent};
+use crate::host::driver::Driver;
+use crate::model::version::Version;
+use crate::python::torch::Torch;
+use crate::selection::Toolkit;
+use crate::store::shims::{HOST_COMPILERS, NVIDIA_SMI};
+use crate::util::error::Result;
+use rules::Rules;
+
+/// A command with all that is known of its build.
+pub struct Build<'a> {
+    pub job: &'a Job<'a>,
+    pub facts: &'a BuildFacts,
+    pub cuda: &'a Version,
+    /// `None` in a dry run that would install it.
+    pub toolkit: Option<&'a Toolkit>,
+    pub compiler: Option<Compiler>,
+    /// `CC` and `CXX` will name that compiler.
+    pub with_cc: bool,
+    pub gpus: &'a GpuTargets,
+}
+
+impl Build<'_> {
+    pub fn adapt(&self, adapted: &mut Adapted) -> Result<()> {
+        let (job, is_build) = (self.job, command_line::is_build(self.job.command));
+        let mut facts = if is_build { self.facts.clone() } else { BuildFacts::new() };
+        let typed = build_facts::in_line(&command_line::words(job.command).join(" "));
+        facts.extend(typed.into_iter().map(|fact| (fact, FileLine { file: "the command".into(), line: 0 })));
+        self.warn(&facts);
+        usual_folder::adapt(job, self.toolkit, &facts, adapted)?;
+        if job.as_written {
+            return Ok(());
+        }
+        let rules = self.rules(is_build);
+        adapted.adaptations.extend(flags::foreseen(&rules, &facts, &self.users_vars()));
+        self.show_toolkit_to_host_compiler(&facts, adapted);
+        self.stand_in_for_gpu(&facts, is_build, adapted);
+        self.pass_host_compiler_through_shim(&rules, adapted);
+        adapted.changes.push(Change::Set(RULES_VARIABLE, serde_json::to_string(&rules).unwrap_or_default().into()));
+        Ok(())
+    }
+
+    fn users_vars(&self) -> crate::util::vars::Vars {
+        Environment::of(self.job.context).users_vars
+    }
+
+    fn has_gpu(&self) -> bool {
+        !Driver::at_a_glance(&self.users_vars()).gpus.is_empty()
+    }
+
+    fn warn(&self, facts: &BuildFacts) {
+        let lacking = facts.iter().find_map(|(fact, place)| match fact {
+            BuildFact::Uses(api) if !api.is_in(self.cuda) => Some((api, place)),
+            _ => None,
+        });
+        if let Some((api, place)) = lacking {
+            RunEvent::LacksApi { name: api.name(), place, cuda: &self.cuda.series() }.report();
+        }
+        if let Some(place) = facts.get(&BuildFact::AsksTorchForGpu)
+            && !facts.contains_key(&BuildFact::ReadsForceCuda)
+            && !self.has_gpu()
+        {
+            RunEvent::AsksTorchForGpu { place }.report();
+        }
+    }
+
+    fn rules(&self, is_build: bool) -> Rules {
+        let (vars, has) = (self.users_vars(), |fact| self.facts.contains_key(&fact));
+        let uses_torch = has(BuildFact::CompilesAgainst("torch")) || !is_build;
+        let program = |variable: &str, own: Option<PathBuf>, usual: &str| match own {
+            Some(own) if self.with_cc => vec![own.to_string_lossy().into_owned()],
+            _ => vars.text(variable).and_then(|words| shlex::split(&words)).unwrap_or(vec![usual.into()]),
+        };
+        let own = self
+            .compiler
+            .as_ref()
+            .filter(|compiler| !super::compiler::is_default(&Environment::of(self.job.context), compiler));
+        Rules {
+            cuda: self.cuda.series(),
+            gpus: self.gpus.archs(),
+            are_gpus_known: self.gpus.are_known,
+            is_gpu_described: self.job.described.is_some(),
+            is_warp_synchronous: has(BuildFact::WarpSynchronous),
+            own_compiler: own.map(|compiler| compiler.cxx.clone()),
+            newest_gcc: self
+                .toolkit
+                .and_then(|toolkit| crate::environment::host_compiler::gcc_limit(&toolkit.root, self.cuda)),
+            oldest_standard: (has(BuildFact::UsesCccl) && self.cuda.major() >= 13).then_some(17),
+            oldest_standard_of_torch: if uses_torch {
+                self.job.python().as_ref().and_then(Torch::of).and_then(|torch| torch.oldest_standard())
+            } else {
+                None
+            },
+            host_compilers: [
+                program("CC", self.compiler.as_ref().map(Compiler::cc), "gcc"),
+                program("CXX", self.compiler.as_ref().map(|compiler| compiler.cxx.clone()), "g++"),
+            ],
+        }
+    }
+
+    /// CMake would take these folders for the compiler's own, and leave them out of a build that later runs without cudaup.
+    fn show_toolkit_to_host_compiler(&self, facts: &BuildFacts, adapted: &mut Adapted) {
+        let is_cmake = self.job.context.cwd().is_ok_and(|cwd| command_line::may_start_cmake(self.job.command, cwd));
+        let is_needed = facts.contains_key(&BuildFact::HostUsesToolkit) && !is_cmake;
+        if !is_needed && !facts.contains_key(&BuildFact::LinksDriver) {
+            return;
+        }
+        adapted.adaptations.push(Adaptation::HostCompilerFindsToolkit);
+        let Some((root, lib)) = self.toolkit.and_then(|toolkit| Some((&toolkit.root, toolkit.lib.as_ref()?))) else {
+            return;
+        };
+        if is_needed {
+            let headers: Vec<PathBuf> = ["include", "include/cccl"]
+                .iter()
+                .map(|folder| root.join(folder))
+                .filter(|folder| folder.is_dir())
+                .collect();
+            adapted.changes.extend([
+                Change::Prepend("C_INCLUDE_PATH", headers.clone()),
+                Change::Prepend("CPLUS_INCLUDE_PATH", headers),
+                Change::Prepend("LIBRARY_PATH", vec![lib.clone()]),
+            ]);
+        }
+        adapted.changes.push(Change::Prepend("LIBRARY_PATH", vec![lib.join("stubs")]));
+    }
+
+    fn stand_in_for_gpu(&self, facts: &BuildFacts, is_build: bool, adapted: &mut Adapted) {
+        let is_described = self.job.described.is_some() && self.gpus.are_known;
+        let forces = facts.contains_key(&BuildFact::ReadsForceCuda) && self.users_vars().raw("FORCE_CUDA").is_none();
+        let answers = is_described
+            && (is_build || facts.contains_key(&BuildFact::AsksNvidiaSmi) && command_line::is_shell(self.job.command));
+        if (!forces && !answers) || self.has_gpu() {
+            return;
+        }
+        let has_cpu_torch = self
+            .job
+            .python()
+            .is_some_and(|python| Torch::of(&python).is_some() && crate::selection::python::cuda_of(&python).is_none());
+        if forces && !has_cpu_torch {
+            adapted.changes.push(Change::Set("FORCE_CUDA", "1".into()));
+            adapted.adaptations.push(Adaptation::ForceCuda);
+        }
+        if answers {
+            adapted.changes.extend(
+                self.shim(NVIDIA_SMI).and_then(|shim| Some(Change::Prepend("PATH", vec![shim.parent()?.to_owned()]))),
+            );
+            adapted.changes.extend(self.job.described.as_ref().map(nvidia_smi::description));
+            adapted.adaptations.extend(
+                facts
+                    .contains_key(&BuildFact::AsksNvidiaSmi)
+                    .then(|| Adaptation::NvidiaSmi { gpu: self.gpus.archs()[0].clone() }),
+            );
+        }
+    }
+
+    /// PyTorch compiles an extension's C++ without nvcc, and with the same old standard.
+    fn pass_host_compiler_through_shim(&self, rules: &Rules, adapted: &mut Adapted) {
+        let is_refused = |fact: &BuildFact| matches!(fact, BuildFact::Standard(year) if Some(*year) < rules.oldest_standard_of_torch);
+        if self.facts.keys().any(is_refused) && self.facts.contains_key(&BuildFact::CompilesAgainst("torch")) {
+            let set = |(variable, name)| Some(Change::Set(variable, OsString::from(self.shim(name)?)));
+            adapted.changes.extend(["CC", "CXX"].into_iter().zip(HOST_COMPILERS).filter_map(set));
+        }
+    }
+
+    fn shim(&self, name: &str) -> Option<PathBuf> {
+        self.job.context.stores().map(|store| store.adapter_shim(name)).find(|shim| Path::exists(shim))
+    }
+}
