@@ -15,6 +15,7 @@ use crate::util::{files, text};
 const REAL_PREFIX: &str = ".cudaup-toolkit";
 /// Links to the shims. A shim learns its view from the path that it is called by.
 const SHIM_LINKS: &str = ".cudaup-bin";
+const VERSION_HEADER: &str = "cuda_runtime_api.h";
 
 /// The real prefix, if `root` is a view.
 pub fn real_prefix(root: &Path) -> Option<PathBuf> {
@@ -92,6 +93,10 @@ fn write(view: &Path, real: &Path) -> Result<()> {
         } else {
             remove_launcher(&bin.join(tool))?;
         }
+    }
+    // Meson searches the prefix for this header to learn the release, and follows no link to a folder.
+    if real.join("include").join(VERSION_HEADER).exists() {
+        files::replace_link(&shim_links.join(VERSION_HEADER), &real.join("include").join(VERSION_HEADER))?;
     }
     link_entries(&bin, &real.join("bin"))?;
     link_entries(view, real)?;

@@ -29,7 +29,7 @@ fn cuda_11_8_compiles_beside_a_gcc_that_it_refuses() {
     cargo.sh(r#"cudaup exec -- sh -c "$BUILD""#).fails();
     cargo.sh(r#"cudaup exec --with-cc -- sh -c "$BUILD""#).prints_only("11080");
     plain
-        .sh(r#"rm -r "$CUDAUP_HOME"; ./a.out; ./linked; build/program; readelf -d a.out linked | grep -c PATH || :"#)
+        .sh(r#"rm -r "$CUDAUP_HOME"; ./a.out; ./linked; build/program; readelf -d a.out linked | grep -c compilers/ || :"#)
         .prints_only("11080\n11080\n11080\n0");
 }
 

@@ -18,7 +18,7 @@ fn shims_and_hooks_outlive_the_environment_or_the_cache_that_cudaup_came_from() 
             {cudaup} use 12.4; {cudaup} setup bash; {discard}
             bash -lic 'nvcc; printenv CUDA_HOME; cudaup --version'"
         );
-        sandbox.sh(&script).ok().prints("nvcc 12.4.1").prints("toolkits/12.4.1\ncudaup ");
+        sandbox.sh(&script).ok().prints("nvcc 12.4.1").prints("views/12.4.1\ncudaup ");
     }
     let sandbox = Sandbox::new().first_on_path(&uv);
     let script = format!(
