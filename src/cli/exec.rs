@@ -31,11 +31,10 @@ pub fn run(vars: Vars, args: &Args) -> Result<()> {
         let context = Context::load(vars)?;
         let context = if let Some(folder) = &args.project { context.at(folder)? } else { context };
         let environment = Environment::of(&context);
-        let selection = environment.select(super::arguments::request(&context, args.version.as_ref())?.as_ref())?;
-        let mut vars = environment.for_program(
-            &selection,
-            Options { with_cc: args.with_cc, command: &args.command, ..Purpose::Command.into() },
-        )?;
+        let options = Options { with_cc: args.with_cc, command: &args.command, ..Purpose::Command.into() };
+        let asked = environment.asked(super::arguments::request(&context, args.version.as_ref())?.as_ref())?;
+        let selection = asked.clone().or_pin_of(|| environment.python(&asked, options).trusted)?.select(&context)?;
+        let mut vars = environment.for_program(&selection, options)?;
         pass_down(&mut vars, &selection);
         if let Some(toolkit) = &selection.toolkit {
             let version = args.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();

@@ -9,6 +9,7 @@ use std::process::ExitStatus;
 
 use super::flags::DryRunFlag;
 use super::flags::{HardwareFlags, NetworkFlags, PartFlags};
+use super::narration::describe;
 use super::views;
 use crate::apply::Installer;
 use crate::diagnose::log::{self, Log};
@@ -50,7 +51,7 @@ pub struct Args {
     /// When the command fails for a missing part, add it and run again without asking
     #[arg(short, long)]
     yes: bool,
-    /// Adapt nothing: no private /usr/local/cuda, and no changed flag or command
+    /// Only set variables: no private /usr/local/cuda, and no changed flag or command
     #[arg(long)]
     as_written: bool,
     /// The command and its arguments
@@ -116,9 +117,16 @@ fn print_plan(job: &Job, as_json: bool) -> Result<()> {
         return Ok(());
     }
     result["request"] = json!(asked.request);
-    result["command"] =
-        job.command.iter().map(|word| install_command::without_secrets(word).to_string_lossy().into_owned()).collect();
-    result["adaptations"] = json!(adapted.adaptations);
+    result["command"] = adapted
+        .command
+        .iter()
+        .map(|word| install_command::without_secrets(word).to_string_lossy().into_owned())
+        .collect();
+    result["adaptations"] = adapted
+        .adaptations
+        .iter()
+        .map(|adaptation| json!({"kind": json!(adaptation)["kind"], "message": describe(adaptation)}))
+        .collect();
     views::print_with_downloads(&installer, result)
 }
 

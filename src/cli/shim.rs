@@ -60,8 +60,8 @@ pub fn run_host_compiler(mut vars: Vars, which: usize, arguments: &[OsString]) -
 }
 
 pub fn run_nvidia_smi(vars: &Vars, arguments: &[OsString]) -> Result<()> {
-    let rules =
-        Rules::of(vars).ok_or_else(|| not_found(error!("this nvidia-smi answers only under `cudaup run --gpu`")))?;
+    let rules = Rules::of(vars)
+        .ok_or_else(|| not_found(error!("this nvidia-smi answers only under `cudaup run` with --gpu")))?;
     notices::leave(vars, &[Adaptation::NvidiaSmi { gpu: rules.gpus[0].clone() }]);
     ui::print(nvidia_smi::answer(
         &Vec::from_iter(arguments.iter().map(|word| word.to_string_lossy().into_owned())),

@@ -57,8 +57,9 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
 
 /// A pin beats any answer, and a default beats a guess.
 fn say_what_outranks(context: &Context, answer: &Answer) {
-    let Ok(ToolkitRequest { request, reason, .. }) = Environment::of(context).asked(None) else { return };
-    if !reason.is_fallback() || (answer.evidence.is_none() && reason != Reason::Nothing) {
+    let asked = Environment::of(context).asked(None).and_then(|asked| asked.or_pin_of(|| context.likely_python()));
+    let Ok(ToolkitRequest { request, reason, .. }) = asked else { return };
+    if !reason.is_fallback() || (reason != Reason::Nothing && answer.leaves_room_for(context, &request)) {
         ui::say!("\nAs things stand, `cudaup run` takes {request} here (chosen by {reason})");
     }
 }

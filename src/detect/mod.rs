@@ -31,7 +31,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::model::compat::{self, Hardware};
-use crate::model::version::Version;
+use crate::model::version::{Request, Version};
 use crate::project::Project;
 use crate::python::PythonEnv;
 use crate::selection::Context;
@@ -88,6 +88,15 @@ impl Answer {
             if self.basis == Basis::Guess { " (a guess)" } else { "" }
         );
         self.reasons.iter().fold(headline, |text, reason| format!("{text}\n  - {reason}"))
+    }
+
+    /// Neither a guess nor bounds are a reason to leave a default that meets them.
+    pub fn leaves_room_for(&self, context: &Context, default: &Request) -> bool {
+        let installed = || Some(crate::selection::find(context, default, None).ok()??.version.series());
+        let meets = |range: &versions::Versions| {
+            installed().is_some_and(|cuda| range.contains(&cuda) && self.choice.workable.contains(&cuda))
+        };
+        self.evidence.is_none() || self.open_range.as_ref().is_some_and(meets)
     }
 
     /// Whether a framework loads the toolkit's libraries when it runs.

@@ -128,8 +128,12 @@ fn of_batch(tree: &Tree, paths: &[String]) -> Scan {
             scan.usage.entry(found.part.to_owned()).or_insert_with(|| place(found.line));
         }
         // Other people's code and examples may never be compiled, so they set no bound.
-        let is_bound =
-            |fact: &BuildFact| matches!(fact, BuildFact::Architecture(_) | BuildFact::Uses(_) | BuildFact::NativeBuild);
+        let is_bound = |fact: &BuildFact| {
+            matches!(
+                fact,
+                BuildFact::Architecture(_) | BuildFact::Standard(20..) | BuildFact::Uses(_) | BuildFact::NativeBuild
+            )
+        };
         for (fact, line) in
             facts(language, path, &code).into_iter().filter(|(fact, _)| role == Role::Main || !is_bound(fact))
         {

@@ -170,7 +170,7 @@ impl Decision {
             Verdict::Never => "left alone, because library-path is `never`".into(),
             Verdict::Always => "the toolkit comes first, because library-path is `always`".into(),
             Verdict::NothingToAdd => "left alone, because this toolkit's libraries lie among other software".into(),
-            Verdict::MereDefault => "left alone, because this toolkit is only the default".into(),
+            Verdict::MereDefault => "left alone, because nothing pins this toolkit".into(),
             Verdict::SparesUnseen(sign) => format!(
                 "left alone, because the toolkit could displace libraries that this project brings ({})",
                 sign.display()

@@ -55,6 +55,8 @@ pub enum Adaptation {
     WarpSynchronous {
         virtual_arch: Arch,
     },
+    /// The toolkit has no way left to keep a warp's threads in step.
+    IndependentThreads,
     /// Nothing is changed, and the program will not start there.
     NoCodeFor {
         gpu: Arch,
@@ -74,5 +76,6 @@ pub enum NoNamespace {
     Forbidden,
     /// In one, sudo cannot work, and ranks cannot read each other's memory.
     Unsuitable,
+    NoBuild,
     AsWritten,
 }

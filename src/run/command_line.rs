@@ -13,19 +13,49 @@ const SCRIPT_WORDS: [&str; 6] = ["build", "make", "compile", "install", "setup",
 /// These start other users' programs, or processes that have to see each other.
 const LAUNCHERS: [&str; 9] = ["sudo", "su", "doas", "mpirun", "mpiexec", "srun", "docker", "podman", "apptainer"];
 
+const MAX_SCRIPT: u64 = 1 << 20;
+/// Later words are a program's data, of which there may be thousands.
+const MAX_SCRIPT_WORDS: usize = 50;
+
 fn name(word: &str) -> &str {
     files::name(Path::new(word))
 }
 
-pub fn is_build(command: &[OsString]) -> bool {
+pub fn is_build(command: &[OsString], cwd: &Path) -> bool {
     let words = words(command);
-    let builds = |word: &String| {
-        let is_script = [".sh", ".py"].iter().any(|ending| word.ends_with(ending))
-            && SCRIPT_WORDS.iter().any(|sign| name(word).contains(sign));
-        is_script || BUILD_TOOLS.split(' ').any(|tool| tool == name(word))
+    let is_build_script = |word: &String| {
+        [".sh", ".py"].iter().any(|ending| word.ends_with(ending))
+            && SCRIPT_WORDS.iter().any(|sign| name(word).contains(sign))
     };
-    let installs = words.windows(2).any(|pair| pair[0].contains("pip") && pair[1] == "install");
-    installs || words.iter().any(builds) || InstallCommand::parse(command).is_some()
+    let builds = |words: &[String]| {
+        let installs = words.windows(2).any(|pair| pair[0].contains("pip") && pair[1] == "install");
+        installs
+            || words.iter().any(|word| is_build_script(word) || BUILD_TOOLS.split(' ').any(|tool| tool == name(word)))
+    };
+    builds(&words)
+        || InstallCommand::parse(command).is_some()
+        || scripts(command, cwd).iter().any(|(_, code)| builds(&code_words(code)))
+}
+
+/// The shell scripts that a command names, each with its text.
+pub fn scripts(command: &[OsString], cwd: &Path) -> Vec<(String, String)> {
+    let is_script = |word: &String| {
+        let has_shebang = || {
+            let start = text::decode(&files::read_start(&cwd.join(word), 100).unwrap_or_default());
+            start
+                .lines()
+                .next()
+                .is_some_and(|line| line.starts_with("#!") && line.split(' ').any(|word| word.ends_with("sh")))
+        };
+        word.ends_with(".sh") || (word.contains('/') && has_shebang())
+    };
+    let read = |word: String| (word.clone(), text::read_or_empty(&cwd.join(word), MAX_SCRIPT));
+    words(command).into_iter().take(MAX_SCRIPT_WORDS).filter(is_script).map(read).collect()
+}
+
+fn code_words(code: &str) -> Vec<String> {
+    let lines = code.lines().filter_map(|line| line.split('#').next());
+    lines.flat_map(str::split_whitespace).map(|word| word.trim_matches(['@', '"', ';', '(', ')']).to_owned()).collect()
 }
 
 pub fn is_shell(command: &[OsString]) -> bool {
@@ -40,13 +70,14 @@ pub fn is_rank(vars: &Vars) -> bool {
 /// Whether it would break in a user namespace, by itself or by a script that it names. Root needs none.
 pub fn needs_own_namespace(command: &[OsString], cwd: &Path, vars: &Vars) -> bool {
     let mut words = words(command);
-    let scripts: Vec<String> = words
-        .iter()
-        .filter(|word| word.ends_with(".sh"))
-        .map(|script| text::read_or_empty(&cwd.join(script), 1 << 20))
-        .collect();
-    let lines = scripts.iter().flat_map(|script| script.lines()).filter_map(|line| line.split('#').next());
-    words.extend(lines.flat_map(str::split_whitespace).map(str::to_owned));
+    if words.iter().any(|word| word == "make") && words.iter().any(|word| word == "install") {
+        words.extend(
+            code_words(&text::read_or_empty(&cwd.join("Makefile"), MAX_SCRIPT))
+                .into_iter()
+                .filter(|word| word == "sudo"),
+        );
+    }
+    words.extend(scripts(command, cwd).iter().flat_map(|(_, code)| code_words(code)));
     let is_several_ranks = is_rank(vars) && vars.text("SLURM_STEP_NUM_TASKS").is_none_or(|count| count != "1");
     !rustix::process::geteuid().is_root()
         && (is_several_ranks || words.iter().any(|word| LAUNCHERS.contains(&name(word))))

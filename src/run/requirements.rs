@@ -14,7 +14,6 @@ use crate::model::component::Profile;
 use crate::model::version::{Request, Version};
 use crate::project::Project;
 use crate::project::manifest::Manifest;
-use crate::python::startup_file;
 use crate::selection::python::from_wheels;
 use crate::selection::{Context, Reason, ToolkitRequest};
 use crate::util::error::Result;
@@ -28,15 +27,19 @@ pub struct RunRequirements {
 impl RunRequirements {
     pub fn of(job: &Job, asked: ToolkitRequest) -> Result<Self> {
         let context = job.context;
-        let asked = with_environments_pin(job, asked)?;
+        let asked = asked.or_pin_of(|| job.python())?;
         if asked.request == Request::System && !asked.reason.is_fallback() {
             return Ok(Self { asked, parts: BTreeSet::new(), survey: Survey::default() });
         }
         if !asked.reason.is_fallback() {
-            // A lock has all that the sources used when it was made.
             let is_locked = asked.locked().is_some();
-            let mut survey =
-                if is_locked { Survey::without_sources } else { Survey::of_project }(context, job.python().as_ref())?;
+            let needs_sources = !is_locked || super::command_line::is_build(job.command, context.cwd()?);
+            let mut survey = if needs_sources { Survey::of_project } else { Survey::without_sources }(
+                context,
+                job.python().as_ref(),
+            )?;
+            // A lock has all that the sources used when it was made.
+            survey.usage.retain(|_, _| !is_locked);
             job.source_packages()?
                 .packages
                 .iter()
@@ -50,7 +53,7 @@ impl RunRequirements {
             &job.source_packages()?.packages,
             &Environment::of(context).hardware(Driver::at_a_glance)?,
         )?;
-        if answer.evidence.is_some() && !default_will_do(job, &answer, &asked) {
+        if !answer.leaves_room_for(context, &asked.request) {
             return Self::detected(job, answer);
         }
         let asked = default_or_guess(job, &answer, asked)?;
@@ -88,28 +91,6 @@ impl RunRequirements {
             RunEvent::PinContradicted { pin, request: &self.asked.request, evidence: &constraint }.report();
         }
     }
-}
-
-/// The hook sees only an environment that is activated.
-fn with_environments_pin(job: &Job, asked: ToolkitRequest) -> Result<ToolkitRequest> {
-    let python = if asked.reason.is_default() || asked.reason == Reason::Nothing { job.python() } else { None };
-    let pin = python.as_ref().map(startup_file::pin).transpose()?.flatten();
-    Ok(pin.map_or(asked, |(request, file)| ToolkitRequest {
-        request,
-        reason: Reason::EnvironmentPin(file),
-        project: None,
-    }))
-}
-
-/// Bounds alone are no reason to leave a default that meets them.
-fn default_will_do(job: &Job, answer: &Answer, asked: &ToolkitRequest) -> bool {
-    let default = crate::selection::find(job.context, &asked.request, None)
-        .ok()
-        .flatten()
-        .map(|toolkit| toolkit.version.series());
-    default
-        .zip(answer.open_range.as_ref())
-        .is_some_and(|(cuda, range)| range.contains(&cuda) && answer.choice.workable.contains(&cuda))
 }
 
 fn obtainable(job: &Job, answer: &Answer) -> Result<Version> {

@@ -139,6 +139,13 @@ impl ToolkitRequest {
         Ok(Self { request: context.normalize_request(request), reason, project })
     }
 
+    /// For a command's own Python environment, which need not be activated.
+    pub fn or_pin_of(self, python: impl FnOnce() -> Option<PythonEnv>) -> Result<Self> {
+        let python = if self.reason.is_default() || self.reason == Reason::Nothing { python() } else { None };
+        let pin = python.as_ref().map(startup_file::pin).transpose()?.flatten();
+        Ok(pin.map_or(self, |(request, file)| Self { request, reason: Reason::EnvironmentPin(file), project: None }))
+    }
+
     pub fn locked(&self) -> Option<&LockedToolkit> {
         self.project.as_ref()?.lock.as_ref()?.find(&self.request, Platform::host())
     }

@@ -5,6 +5,7 @@ mod support;
 
 mod bad_archives;
 mod borrowing;
+mod builds;
 mod ci_action;
 mod components;
 mod config;
@@ -26,6 +27,7 @@ mod lock;
 mod metadata;
 mod network;
 mod old_drivers;
+mod packages;
 mod plan;
 mod proposals;
 mod pypi;

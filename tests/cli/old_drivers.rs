@@ -175,7 +175,7 @@ fn suggest_offers_it_where_it_works_and_an_older_build_elsewhere() {
         ("torch==2.16 --driver 535 --gpu sm_90", "13.2", true),
         ("torch==2.11 --driver 550.54 --gpu RTX4090", "12.9", false),
         ("torch==2.11 --driver 560.35 --gpu A100", "12.6", false),
-        ("torch==2.11 --driver 550.54 --gpu V100", "12.9", false),
+        ("torch==2.11 --driver 550.54 --gpu V100", "12.6", false),
         ("torch==2.5 --driver 550.54 --gpu A100", "12.4", false),
         ("--driver 550.54 --gpu A100", "12.4", false),
     ];

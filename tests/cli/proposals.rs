@@ -34,6 +34,8 @@ fn each_command_of_a_fix_is_parsed() {
         Command::Setup,
         Command::Suggest(Some("torch".into())),
         Command::Doctor(machine),
+        Command::UseInEnvironment,
+        Command::Run(vec!["pip".into(), "--help".into()]),
     ];
     for command in commands {
         let line = Renderer::default().step(&command.into());

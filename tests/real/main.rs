@@ -11,6 +11,8 @@ mod host_compilers;
 mod libraries;
 mod manual;
 mod old_drivers;
+mod old_projects;
+mod packages;
 mod pypi;
 mod run;
 mod slurm;

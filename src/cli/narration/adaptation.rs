@@ -13,6 +13,7 @@ pub fn describe(adaptation: &Adaptation) -> String {
             let why = match why {
                 NoNamespace::Forbidden => "this machine forbids namespaces",
                 NoNamespace::Unsuitable => "this command cannot run in a namespace",
+                NoNamespace::NoBuild => "this command does not look like a build",
                 NoNamespace::AsWritten => "of --as-written",
             };
             let rest = if variables.is_empty() {
@@ -41,6 +42,9 @@ pub fn describe(adaptation: &Adaptation) -> String {
             "Compiling by way of compute_{}, which keeps a warp's threads in step as old code may expect",
             virtual_arch.packed()
         ),
+        IndependentThreads => {
+            "this code may expect a warp's threads to run in step, which only CUDA 12.9 and older can arrange".into()
+        }
         NoCodeFor { gpu } => {
             format!("the build's own architectures give no code that runs on {gpu}; add that one to them")
         }
@@ -63,7 +67,7 @@ pub fn describe(adaptation: &Adaptation) -> String {
 
 /// Whether it tells of something that could not be adapted.
 pub fn is_warning(adaptation: &Adaptation) -> bool {
-    matches!(adaptation, UsualFolderByVariables { .. } | NoCodeFor { .. })
+    matches!(adaptation, UsualFolderByVariables { .. } | NoCodeFor { .. } | IndependentThreads)
 }
 
 fn paths(folders: &[std::path::PathBuf]) -> String {

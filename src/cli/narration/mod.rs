@@ -8,6 +8,8 @@ mod once;
 mod resolve;
 mod run;
 
+pub use adaptation::describe;
+
 use crate::event::Event;
 
 pub fn narrate(event: Event) {

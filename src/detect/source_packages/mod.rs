@@ -45,6 +45,11 @@ pub fn of(context: &Context, command: &InstallCommand, python: Option<&PythonEnv
             Err(cause) => found.notes.push(format!("cannot tell whether {} compiles CUDA: {cause}", name.name)),
         }
     }
+    if archives.len() > MAX_PACKAGES {
+        found
+            .notes
+            .push(format!("only the first {MAX_PACKAGES} source packages are read; add what the others lack with -c"));
+    }
     for archive in archives.iter().take(MAX_PACKAGES) {
         match SourcePackage::in_archive(context, archive) {
             Ok(package) => found.packages.push(package),

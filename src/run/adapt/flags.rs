@@ -90,7 +90,7 @@ pub fn foreseen(rules: &Rules, facts: &BuildFacts, vars: &Vars) -> Vec<Adaptatio
     let mut adaptations = of_nvcc(rules, &mut arguments, vars);
     adaptations.retain(|adaptation| match adaptation {
         Adaptation::DefaultArchitecture { .. } => is_plain_nvcc && !names_gpus,
-        Adaptation::WarpSynchronous { .. } | Adaptation::NoCodeFor { .. } => false,
+        Adaptation::WarpSynchronous { .. } | Adaptation::IndependentThreads | Adaptation::NoCodeFor { .. } => false,
         _ => true,
     });
     adaptations

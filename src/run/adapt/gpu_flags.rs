@@ -103,5 +103,8 @@ fn add(rules: &Rules, gpus: &[Arch], keeps_in_step: bool, arguments: &mut Vec<Os
             .into(),
         );
     }
+    if keeps_in_step && !gpus.is_empty() && !pascal.compiles_with(&rules.cuda) {
+        return Some(Adaptation::IndependentThreads);
+    }
     gpus.iter().any(by_pascal).then(|| Adaptation::WarpSynchronous { virtual_arch: pascal.clone() })
 }

@@ -43,12 +43,25 @@ pub struct Build<'a> {
 
 impl Build<'_> {
     pub fn adapt(&self, adapted: &mut Adapted) -> Result<()> {
-        let (job, is_build) = (self.job, command_line::is_build(self.job.command));
+        let (job, cwd) = (self.job, self.job.context.cwd()?);
+        let is_build = command_line::is_build(job.command, cwd);
         let mut facts = if is_build { self.facts.clone() } else { BuildFacts::new() };
         let typed = build_facts::in_line(&command_line::words(job.command).join(" "));
         facts.extend(typed.into_iter().map(|fact| (fact, FileLine { file: "the command".into(), line: 0 })));
+        for (file, code) in command_line::scripts(job.command, cwd).into_iter().filter(|_| is_build) {
+            facts.extend(
+                build_facts::in_build_file(&code)
+                    .into_iter()
+                    .map(|(fact, line)| (fact, FileLine { file: file.clone(), line })),
+            );
+        }
         self.warn(&facts);
         usual_folder::adapt(job, self.toolkit, &facts, adapted)?;
+        if !is_build && adapted.private_folders().is_empty() {
+            adapted
+                .adaptations
+                .extend(self.toolkit.and_then(|toolkit| usual_folder::left_as_it_is(job, toolkit, self.facts)));
+        }
         if job.as_written {
             return Ok(());
         }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::detect::build_facts::{BuildFact, BuildFacts};
 use crate::environment::{Change, Environment};
 use crate::event::{Adaptation, NoNamespace};
-use crate::host::namespace;
+use crate::host::{bundled, namespace};
 use crate::run::command_line;
 use crate::run::job::Job;
 use crate::run::prepared::Adapted;
@@ -25,8 +25,7 @@ pub fn adapt(job: &Job, toolkit: Option<&Toolkit>, facts: &BuildFacts, adapted: 
     let (mut names, mut variables, mut first_place) = (BTreeSet::new(), BTreeSet::new(), None);
     for (fact, place) in facts {
         let BuildFact::UsualFolder { name, variable } = fact else { continue };
-        let folder = views::resolve(&files::real(&Path::new(namespace::PARENT).join(name)));
-        if toolkit.is_none_or(|toolkit| !files::same_file(&folder, &toolkit.root)) {
+        if toolkit.is_none_or(|toolkit| !is_toolkit(&Path::new(namespace::PARENT).join(name), toolkit)) {
             names.insert(name.clone());
             variables.extend(variable.clone().filter(|variable| is_for_toolkit(variable)));
             first_place.get_or_insert(place);
@@ -66,4 +65,24 @@ pub fn adapt(job: &Job, toolkit: Option<&Toolkit>, facts: &BuildFacts, adapted: 
         why,
     });
     Ok(())
+}
+
+/// A command that looks like no build may still start one, which would get the machine's other toolkit.
+pub fn left_as_it_is(job: &Job, toolkit: &Toolkit, facts: &BuildFacts) -> Option<Adaptation> {
+    let (folder, place) = facts.iter().find_map(|(fact, place)| {
+        let BuildFact::UsualFolder { name, .. } = fact else { return None };
+        let folder = Path::new(namespace::PARENT).join(name);
+        (folder.join("bin/nvcc").exists() && !is_toolkit(&folder, toolkit)).then_some((folder, place.to_string()))
+    })?;
+    let warning = Adaptation::UsualFolderByVariables {
+        folders: vec![folder],
+        place,
+        variables: Vec::new(),
+        why: NoNamespace::NoBuild,
+    };
+    (!bundled::is_native_cuda_program(&job.context.vars, job.command)).then_some(warning)
+}
+
+fn is_toolkit(folder: &Path, toolkit: &Toolkit) -> bool {
+    files::same_file(&views::resolve(&files::real(folder)), &toolkit.root)
 }

@@ -107,7 +107,8 @@ fn only_an_error_about_cudas_own_names_is_put_down_to_the_release() {
     let sandbox = sandbox.first_on_path(sandbox.foreign_toolkit("cuda", "12.4.1").join("bin"));
     sandbox
         .explain("old.cu(7): error: identifier \"cudaBindTexture\" is undefined")
-        .prints("warning[source-for-another-cuda]");
+        .prints("error[source-for-another-cuda]")
+        .prints("ended with 11.8");
     sandbox.explain("new.cu(7): error: identifier \"typo\" is undefined").prints("log-unknown");
 }
 

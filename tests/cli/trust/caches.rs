@@ -60,7 +60,7 @@ fn builds_again_for_each_target(sandbox: &Sandbox, install: &str) {
     built("12.4 --gpu H100").prints_only("12.4.1 90");
     built("12.4 --gpu A100").prints_only("12.4.1 80");
     assert_eq!(compiles(sandbox), 3 * once);
-    sandbox.install_wheel("work/.venv", "torch-2.5.1", &[("torch/version.py", "cuda = '12.4'")]);
+    sandbox.sh(r#"mkdir -p "$(python3 -m site --user-site || :)/torch-2.5.1.dist-info""#).ok();
     built("12.4 --gpu A100").ok();
     assert_eq!(compiles(sandbox), 4 * once);
 }
