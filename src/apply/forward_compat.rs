@@ -5,6 +5,7 @@ use crate::config::{ForwardCompat, keys};
 use crate::environment::Environment;
 use crate::environment::forward_compat::{self, Compat, own_level, record_of};
 use crate::event::InstallEvent;
+use crate::host::compat_note;
 use crate::host::driver::{self, Driver, Host, host_name};
 use crate::model::compat::{self, Fit};
 use crate::model::forward::{self, Node, Refusal};
@@ -15,6 +16,7 @@ use crate::resolve::{Provenance, Resolved};
 use crate::selection::ToolkitRequest;
 use crate::store::compat_records::CompatRecord;
 use crate::util::error::{Error, Result, error};
+use crate::util::files;
 use crate::util::mode::Mode;
 use crate::util::vars::join_list;
 
@@ -210,7 +212,13 @@ impl CompatSearch<'_> {
             .refusal(self.node, &self.record.needed)
             .or_else(|| self.trial(package).map(Refusal::TrialFailed));
         match &refusal {
-            None => self.record.chosen = Some(package.installed.name().to_owned()),
+            None => {
+                self.record.chosen = Some(package.installed.name().to_owned());
+                let absent = compat_note::absent_libraries(&files::real(&package.folder().join("libcuda.so.1")));
+                if !absent.is_empty() {
+                    InstallEvent::ForwardCompatIncomplete { absent: &absent }.report();
+                }
+            }
             Some(Refusal::TrialFailed(cause)) => {
                 drop(self.record.failed.insert(package.installed.name().to_owned(), cause.clone()))
             }

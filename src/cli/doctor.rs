@@ -1,8 +1,12 @@
 //! `cudaup doctor`
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
+use std::ffi::OsString;
+
+use crate::diagnose::watch;
+use crate::host::ld_debug::LoaderLog;
 use serde_json::json;
 
 use super::flags::HardwareFlags;
@@ -38,6 +42,9 @@ pub struct Args {
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
+    /// Run this command, watch which libraries it loads, and explain its failure
+    #[arg(last = true, conflicts_with = "log")]
+    command: Vec<OsString>,
 }
 
 struct Report<'a> {
@@ -46,14 +53,27 @@ struct Report<'a> {
     findings: Vec<Finding>,
     explanation: Option<Explanation>,
     renderer: Renderer,
+    /// Of the watched command.
+    status: Option<ExitStatus>,
 }
 
 pub fn run(mut vars: Vars, args: &Args) -> Result<()> {
     let mut log = args.log.as_deref().map(scan).transpose()?;
+    let (mut observed, mut status) = (None, None);
+    if let Some((program, arguments)) = args.command.split_first() {
+        let watched = watch::run(program, arguments, &vars)?;
+        (observed, status) = (Some(watched.loader_log), Some(watched.status));
+        // A program that falls back to the CPU says so, and succeeds.
+        log = Some(watched.log).filter(|log| log.has_failed || log.has_known_error());
+    }
+    let log_name = args.log.as_deref().unwrap_or(Path::new("the command's output"));
     let (users_vars, mut applied) = (vars.clone(), Vec::new());
     loop {
         let (context, broken) = load(vars.clone(), args)?;
-        let report = Report::of(&context, broken, log.as_ref().zip(args.log.as_deref()))?;
+        let report = Report {
+            status,
+            ..Report::of(&context, broken, log.as_ref().map(|log| (log, log_name)), observed.take())?
+        };
         let pinned = report.facts.pinned_folder();
         // Only the user starts a project, since its pin rules every folder below it.
         let is_due = |finding: &&Finding| {
@@ -88,7 +108,8 @@ pub fn run(mut vars: Vars, args: &Args) -> Result<()> {
             );
         }
         let worst_allowed = if args.strict { Severity::Note } else { Severity::Warning };
-        let is_sound = report.findings.iter().all(|finding| finding.severity >= worst_allowed);
+        let is_sound = report.findings.iter().all(|finding| finding.severity >= worst_allowed)
+            && status.is_none_or(|status| status.success());
         return if is_sound { Ok(()) } else { Err(Error::silent(3)) };
     }
 }
@@ -140,18 +161,25 @@ fn after_eval(vars: &Vars) -> Vars {
 }
 
 impl<'a> Report<'a> {
-    fn of(context: &'a Context, broken: Option<Finding>, log: Option<(&Log, &Path)>) -> Result<Self> {
-        let (facts, mut findings) = diagnose::examine(context, context.stand_in_machine()?);
+    fn of(
+        context: &'a Context,
+        broken: Option<Finding>,
+        log: Option<(&Log, &Path)>,
+        observed: Option<LoaderLog>,
+    ) -> Result<Self> {
+        let (facts, mut findings) = diagnose::examine(context, context.stand_in_machine()?, observed);
         findings.splice(0..0, broken);
         let explanation = log.map(|(log, path)| {
             let mut explanation = log.explain(&facts, &findings);
-            explanation.findings.extend(explanation.lines.is_empty().then(|| log::unknown(path)));
+            explanation
+                .findings
+                .extend((explanation.lines.is_empty() && explanation.findings.is_empty()).then(|| log::unknown(path)));
             explanation
         });
         let leading = explanation.as_ref().map(|explanation| explanation.findings.clone()).unwrap_or_default();
         findings.retain(|finding| !leading.iter().any(|leader| leader.is_same_fault(finding)));
         findings.splice(0..0, leading);
-        Ok(Self { renderer: Renderer::for_user(&facts), facts, findings, explanation })
+        Ok(Self { renderer: Renderer::for_user(&facts), facts, findings, explanation, status: None })
     }
 
     fn print_json(&self, applied: Option<&[Fix]>) -> Result<()> {
@@ -163,6 +191,9 @@ impl<'a> Report<'a> {
                 explanation.lines.iter().map(|(line, causes)| json!({"line": line, "causes": causes.iter().map(Id::to_string).collect::<Vec<_>>()})).collect();
             report["tied_by_stage"] = json!(explanation.by_stage.map(|stage| stage.name()));
         }
+        if let Some(status) = self.status {
+            report["command"] = json!({"status": status.code(), "requests": stack::requests_as_json(&self.facts)});
+        }
         if let Some(applied) = applied {
             report["applied"] = applied.iter().map(|fix| self.renderer.line(fix)).collect();
         }
@@ -171,6 +202,9 @@ impl<'a> Report<'a> {
 
     fn print(&self) -> Result<()> {
         ui::print_table(&stack::rows(&self.facts))?;
+        if let Some(status) = self.status {
+            ui::out!("\nThe command ended with {status}. {}", ui::printable(&stack::requests(&self.facts)))?;
+        }
         if let Some(explanation) = &self.explanation {
             for (line, causes) in &explanation.lines {
                 let verdict = match (crate::util::text::join(causes), explanation.by_stage) {

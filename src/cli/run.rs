@@ -163,7 +163,7 @@ fn explain(job: &Job, vars: Vars, status: ExitStatus, log: &Log) -> Vec<Finding>
     let mut context = job.context.clone();
     context.vars = vars;
     let explain = || {
-        let (facts, findings) = diagnose::examine(&context, job.described.clone());
+        let (facts, findings) = diagnose::examine(&context, job.described.clone(), None);
         (log.explain(&facts, &findings), Renderer::for_user(&facts))
     };
     let (explanation, renderer) = log.has_symptoms().then(explain).unwrap_or_default();
@@ -171,8 +171,13 @@ fn explain(job: &Job, vars: Vars, status: ExitStatus, log: &Log) -> Vec<Finding>
         let certainty = if explanation.by_stage.is_some() { "is a likely cause" } else { "is what its output shows" };
         ui::say!("\ncudaup: the command failed, and this {certainty}.");
     } else if status.code().is_some() {
+        let watch = format!(
+            "{} -- cudaup doctor -- {}",
+            job.as_typed(),
+            text::clipped(&install_command::shown(job.command), 200)
+        );
         ui::say!(
-            "cudaup: the command failed, with no error that cudaup recognises; `cudaup doctor` checks this machine"
+            "cudaup: the command failed, with no error that cudaup recognises; to watch what it loads, run `{watch}`"
         );
     }
     for group in diagnose::root_cause::groups(&explanation.findings) {

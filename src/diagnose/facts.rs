@@ -16,6 +16,7 @@ use crate::environment::forward_compat::Compat;
 use crate::environment::library_path::Verdict;
 use crate::environment::{Environment, Purpose, host_compiler};
 use crate::host::driver::{self, Driver, Host};
+use crate::host::ld_debug::LoaderLog;
 use crate::host::loader::{Found, Loader};
 use crate::host::toolkit_version;
 use crate::model::compat::{self, DriverLevel};
@@ -48,6 +49,7 @@ pub struct Facts<'a> {
     pub compiler: Option<ActiveCompiler>,
     pub driver: Driver,
     pub(super) stock: OnceCell<Stock>,
+    pub(super) copies: OnceCell<Vec<Found>>,
     build: OnceCell<BuildFacts>,
 }
 
@@ -60,7 +62,7 @@ pub struct CrateLimit {
 
 impl<'a> Facts<'a> {
     /// The driver is left empty, because probing it overlaps with this survey.
-    pub fn survey(context: &'a Context) -> Self {
+    pub fn survey(context: &'a Context, observed: Option<LoaderLog>) -> Self {
         let (environment, vars) = (Environment::of(context), &context.vars);
         let (selection, system_root) = (environment.select_for_tools(), driver::system_root(vars));
         let python = context.likely_python();
@@ -80,14 +82,20 @@ impl<'a> Facts<'a> {
             .and_then(|toolkit| host_compiler::current(context, &environment.users_vars, toolkit, &wish));
         let inputs =
             selection.as_ref().ok().and_then(|selection| environment.inputs(selection, Purpose::Shell.into()).ok()?);
-        let (packages, loader) =
-            (python.as_ref().map(packages::installed).unwrap_or_default(), loader_for(vars, python.as_ref()));
+        let packages = python.as_ref().map(packages::installed).unwrap_or_default();
+        let mut loader = loader_for(vars, python.as_ref());
+        loader.observed = observed;
         Self {
             inventory: packages.iter().map(|package| Contents::of(package, &loader)).collect(),
             stock: OnceCell::new(),
+            copies: OnceCell::new(),
             build: OnceCell::new(),
             library_path: inputs.map(|inputs| inputs.library_path.verdict),
-            compiler: ActiveCompiler::find(vars, chosen),
+            compiler: ActiveCompiler::find(
+                vars,
+                chosen,
+                picks.iter().find(|pick| pick.tool == Tool::Nvcc).map(|pick| &*pick.root),
+            ),
             packages,
             python_libraries: python.as_ref().map(library_folders).unwrap_or_default(),
             loader,
@@ -201,9 +209,10 @@ impl<'a> Facts<'a> {
         let soname = format!("libcudnn.so.{major}");
         let own = self.python_copy(&soname).map(|path| Found { path, rule: crate::host::loader::Rule::Path });
         let on_path = self.loader.find(&soname, &[]);
+        let is_observed = self.loader.observed.as_ref().is_some_and(|log| log.answer(&soname, None).is_some());
         let found = match first {
-            LooksFirst::InWheels => own.or(on_path),
-            LooksFirst::OnSearchPath => on_path.or(own),
+            LooksFirst::InWheels if !is_observed => own.or(on_path),
+            _ => on_path.or(own),
         }?;
         let real = found.path.canonicalize().ok()?;
         let in_name = files::name(&real)

@@ -1,27 +1,29 @@
 //! The host compiler that nvcc would run now.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use crate::environment::host_compiler::Compiler;
 use crate::host::toolkit_version::defined;
 use crate::model::version::Version;
-use crate::util::process;
 use crate::util::vars::Vars;
+use crate::util::{files, process, text};
 
 pub struct ActiveCompiler {
     pub path: PathBuf,
     /// `None` for clang, and for a compiler that does not answer.
     pub gcc: Option<Version>,
     pub compiles_cxx: bool,
+    /// Nobody names it to nvcc.
+    pub is_nvccs_choice: bool,
     /// The variable that named it, if the user did.
     pub named_by: Option<&'static str>,
 }
 
 impl ActiveCompiler {
-    /// `chosen` is cudaup's choice for the toolkit in use.
-    pub fn find(vars: &Vars, chosen: Option<Compiler>) -> Option<Self> {
+    /// `chosen` is cudaup's choice for the toolkit in use, and `root` is that toolkit.
+    pub fn find(vars: &Vars, chosen: Option<Compiler>, root: Option<&Path>) -> Option<Self> {
         let in_flags = |name: &'static str| {
             let flags = vars.text(name)?.replace('=', " ");
             let mut words =
@@ -31,10 +33,11 @@ impl ActiveCompiler {
         let named = ["NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS"].into_iter().find_map(in_flags);
         let named =
             named.or_else(|| ["NVCC_CCBIN", "CUDAHOSTCXX"].into_iter().find_map(|name| Some((vars.text(name)?, name))));
+        let is_nvccs_choice = named.is_none() && chosen.is_none();
         let path = match (&named, chosen) {
             (Some((program, _)), _) => vars.program(program).or_else(|| vars.program(&format!("{program}/gcc")))?,
             (None, Some(chosen)) => chosen.cxx,
-            (None, None) => vars.program("gcc")?,
+            (None, None) => root.and_then(own_gcc).or_else(|| vars.program("gcc"))?,
         };
         let macros = |language| {
             let mut command = Command::new(&path);
@@ -46,10 +49,28 @@ impl ActiveCompiler {
         let is_clang = macros.contains("__clang__");
         let gcc = if is_clang { None } else { defined(&macros, "__GNUC__").zip(defined(&macros, "__GNUC_MINOR__")) };
         Some(Self {
+            is_nvccs_choice,
             path,
             gcc: gcc.map(|(major, minor)| Version::new(&[major, minor])),
             compiles_cxx,
             named_by: named.map(|(_, name)| name),
         })
     }
+}
+
+/// nvcc's profile can put folders before `PATH`. Debian's does, and its `/usr/bin/nvcc` is a script that starts the real one.
+fn own_gcc(root: &Path) -> Option<PathBuf> {
+    let called = root.join("bin/nvcc");
+    let script = text::decode(&files::read_start(&called, 4_000).ok()?);
+    let started = script
+        .split([' ', '"', '\n'])
+        .map(PathBuf::from)
+        .find(|word| script.starts_with("#!") && word.is_absolute() && word.ends_with("nvcc"));
+    let bin = files::real(&started.unwrap_or(called)).parent()?.to_owned();
+    let profile = text::read_or_empty(&bin.join("nvcc.profile"), 64_000).replace("$(_HERE_)", &bin.to_string_lossy());
+    let (_, folders) = profile.lines().find(|line| line.starts_with("PATH"))?.split_once("+=")?;
+    folders
+        .split(':')
+        .map(|folder| Path::new(folder.trim()).join("gcc"))
+        .find(|gcc| gcc.is_absolute() && files::is_executable(gcc))
 }

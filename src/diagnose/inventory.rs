@@ -78,6 +78,12 @@ impl Contents {
         Some(BuiltFor { cuda, evidence: package.info.display().to_string() })
     }
 
+    /// A plain library beside extension modules. If one of those links it, that module's own faults count.
+    pub fn is_optional(&self, library: &Path) -> bool {
+        let is_essential = self.is_nvidias() || self.package.built_with().is_some() || python_name(library).is_some();
+        !is_essential && self.library_files().any(|other| python_name(other).is_some())
+    }
+
     pub fn library_files(&self) -> impl Iterator<Item = &Path> {
         self.libraries.iter().flatten().map(PathBuf::as_path)
     }
@@ -93,4 +99,10 @@ impl Contents {
             || self.modules.iter().any(links_cuda)
             || self.library_files().any(|library| is_cuda_soname(files::name(library)) || fatbin::is_present(library))
     }
+}
+
+/// The name by which Python imports an extension module.
+pub fn python_name(module: &Path) -> Option<&str> {
+    let (name, ending) = files::name(module).split_once('.')?;
+    (ending.starts_with("cpython-") || ending.starts_with("abi3.")).then_some(name)
 }

@@ -129,6 +129,12 @@ impl Facts<'_> {
             replaces: Some(package.name.clone()),
             ..PackageInstall::default()
         };
+        if self.driver.host == Host::Jetson && Framework::of(&package.name).is_some() {
+            return Fix::advice(format!(
+                "install NVIDIA's build of {} for this JetPack; the usual wheels are not for Jetson",
+                package.name
+            ));
+        }
         if ["torchvision", "torchaudio"].contains(&&*package.name)
             && let Some(cuda) = self.torch_cuda()
         {
@@ -204,4 +210,9 @@ pub fn add_components(toolkit: &Toolkit, names: &[&str]) -> Fix {
         return Command::Install(Some(toolkit.version.to_string()), options).into();
     }
     Command::AddComponents(options.components).into()
+}
+
+pub fn reinstall(package: &Distribution) -> Fix {
+    PackageInstall { reinstall: true, no_deps: true, ..PackageInstall::replacing(&package.name, package.pinned()) }
+        .into()
 }

@@ -1,6 +1,14 @@
 //! The stack on one screen.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
+
+use super::suppliers::Supplier;
+use crate::host::ld_debug::Request;
+use crate::host::loader::Found;
+use crate::model::library::is_cuda_soname;
+use crate::util::files;
 
 use super::facts::{Facts, LooksFirst};
 use crate::host::driver::Host;
@@ -66,6 +74,10 @@ pub fn rows(facts: &Facts) -> Vec<Vec<String>> {
         ),
         ("Frameworks", if frameworks.is_empty() { none() } else { frameworks }),
     ]);
+    let suppliers = suppliers(facts);
+    if !suppliers.is_empty() {
+        rows.push(("Libraries from", text::join(suppliers)));
+    }
     rows.into_iter().map(|(label, value)| vec![label.to_owned(), value]).collect()
 }
 
@@ -84,7 +96,51 @@ pub fn as_json(facts: &Facts) -> Value {
         "toolkit": facts.toolkit().map(|(root, cuda)| json!({"version": cuda, "prefix": root.to_string_lossy()})),
         "host_compiler": facts.compiler.as_ref().map(|compiler| json!({"gcc": compiler.gcc, "path": compiler.path.to_string_lossy()})),
         "cudnn": cudnn(facts).map(|(found, version)| json!({"version": version, "path": found.path.to_string_lossy()})),
+        "libraries": facts.copies().iter().map(|copy| library_as_json(facts, copy)).collect::<Vec<_>>(),
         "python": facts.python.as_ref().map(|python| python.prefix.to_string_lossy()),
         "frameworks": facts.frameworks().iter().map(|(package, cuda)| json!({"name": package.name, "version": package.version, "cuda": cuda})).collect::<Vec<_>>(),
     })
+}
+
+/// NVIDIA's own wheels count as one.
+fn suppliers(facts: &Facts) -> BTreeSet<String> {
+    let name = |copy: &Found| match facts.supplier(&copy.path) {
+        Supplier::Wheel(wheel) if wheel.name.starts_with("nvidia-") => "NVIDIA's wheels".to_owned(),
+        supplier => supplier.to_string(),
+    };
+    facts.copies().iter().map(name).collect()
+}
+
+fn library_as_json(facts: &Facts, copy: &Found) -> Value {
+    json!({"path": copy.path.to_string_lossy(), "version": facts.version_of(&copy.path), "supplier": facts.supplier(&copy.path).id()})
+}
+
+fn cuda_requests<'a>(facts: &'a Facts) -> impl Iterator<Item = (&'a Request, &'a Option<Found>)> {
+    let all = facts.loader.observed.iter().flat_map(|log| &log.requests);
+    all.filter(|(request, _)| is_cuda_soname(files::name(request.name.as_ref())))
+}
+
+/// What a watched command asked the loader for, and what it got.
+pub fn requests(facts: &Facts) -> String {
+    let line = |(request, found): (&Request, &Option<Found>)| {
+        let answer =
+            found.as_ref().map_or("not found".into(), |found| format!("{} ({})", found.path.display(), found.rule));
+        format!("\n  {} => {answer}", files::name(request.name.as_ref()))
+    };
+    let lines: BTreeSet<String> = cuda_requests(facts).map(line).collect();
+    match &facts.loader.observed {
+        Some(log) if log.requests.is_empty() => {
+            "The loader left no record, as with a static program or one that is not glibc's.".into()
+        }
+        _ if lines.is_empty() => "It asked for none of NVIDIA's libraries.".into(),
+        _ => format!("It asked for:{}", String::from_iter(lines)),
+    }
+}
+
+pub fn requests_as_json(facts: &Facts) -> Vec<Value> {
+    let entry = |(request, found): (&Request, &Option<Found>)| {
+        let (path, rule) = found.as_ref().map(|found| (found.path.to_string_lossy(), found.rule.id())).unzip();
+        json!({"name": request.name, "by": request.by.to_string_lossy(), "dlopen": request.is_dlopen, "path": path, "rule": rule})
+    };
+    cuda_requests(facts).map(entry).collect()
 }

@@ -36,6 +36,7 @@ pub enum InstallEvent<'a> {
     Installed { product: &'a Product, version: &'a Version, root: &'a Path, size: u64 },
     LibstdcxxTooOld { version: &'a str },
     ForwardCompatServes { driver: &'a str, cuda: &'a Version, needed: &'a Version, gpu: Option<&'a str> },
+    ForwardCompatIncomplete { absent: &'a [String] },
     ForwardCompatDiscarded,
     DriverTooOld { cuda: &'a Version, driver: &'a str, cause: &'a str, newest: Option<&'a Version> },
     GpuUnsupported { cuda: &'a Version, gpu: &'a Capability },

@@ -60,3 +60,10 @@ pub fn is_native_cuda_program(vars: &Vars, command: &[OsString]) -> bool {
     let is_frameworks = |name: &String| ["libpython", "libtorch", "libc10"].iter().any(|start| name.starts_with(start));
     needed.iter().any(|name| is_cuda_soname(name)) && !needed.iter().any(is_frameworks)
 }
+
+/// The `lib` of each artifact, if this is a Julia project or Julia's shared environment has CUDA.
+pub fn julias_library_folders(vars: &Vars, cwd: &Path) -> Vec<PathBuf> {
+    let environments = with_own_libraries(vars, cwd, &[]).and(julias_shared_environments(vars));
+    let artifacts = environments.map(|folder| files::children(&folder.with_file_name("artifacts"))).unwrap_or_default();
+    artifacts.into_iter().map(|artifact| artifact.join("lib")).collect()
+}

@@ -5,8 +5,10 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::elf;
+use crate::model::driver_library::DriverLibrary;
 use crate::model::forward::Support;
 use crate::model::version::Version;
+use crate::util::files;
 use crate::util::text;
 
 const SECTION: &str = ".note.cuda.fwd_compatibility";
@@ -36,4 +38,18 @@ fn field<'a>(note: &'a Map<String, Value>, key: &str) -> Option<&'a Value> {
 
 fn numbers(note: &Map<String, Value>, key: &str) -> Option<Vec<u32>> {
     field(note, key)?.as_array()?.iter().map(|number| u32::try_from(number.as_u64()?).ok()).collect()
+}
+
+/// The libraries that a forward-compatible `libcuda` opens by its own version, and that are not beside it.
+pub fn absent_libraries(libcuda: &Path) -> Vec<String> {
+    let Some((_, version)) = files::name(libcuda).split_once(".so.").filter(|_| json(libcuda).is_some()) else {
+        return Vec::new();
+    };
+    let texts = elf::section(libcuda, ".rodata").unwrap_or_default();
+    let names = DriverLibrary::all().map(|library| format!("{}.so.{version}", library.stem()));
+    names
+        .filter(|name| {
+            !libcuda.with_file_name(name).exists() && memchr::memmem::find(&texts, name.as_bytes()).is_some()
+        })
+        .collect()
 }

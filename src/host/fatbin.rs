@@ -1,63 +1,105 @@
-//! The GPUs that a library has code for, from the headers of its `.nv_fatbin` section.
+//! The GPUs that a file has code for, from the headers of its fat binaries. The code itself, compressed or not, is never read.
 
 use std::collections::BTreeSet;
 use std::fs::File;
+use std::ops::{ControlFlow, Range};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::elf;
+use crate::model::arch::Arch;
 use crate::model::compat::Capability;
 use crate::model::version::Version;
 
-const SECTION: &str = ".nv_fatbin";
+pub const SECTION: &str = ".nv_fatbin";
 const MAGIC: u64 = 0xBA55_ED50;
 const KIND_PTX: u64 = 1;
+const KIND_CUBIN: u64 = 2;
+const SUFFIX_FLAGS: [(u64, char); 2] = [(1 << 20, 'a'), (1 << 21, 'f')];
 /// The largest real libraries have some ten thousand.
-const MAX_HEADERS: usize = 200_000;
+const MAX_HEADERS: usize = 500_000;
+const HEADER: usize = 48;
+
+/// The code of one source file for one architecture.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Image {
+    pub arch: Arch,
+    pub is_ptx: bool,
+}
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Code {
     /// It has no device code, or none that can be read.
     Unknown,
     Runs,
-    OnlyFor(BTreeSet<Capability>),
+    OnlyFor(BTreeSet<Arch>),
 }
+
+pub struct Damaged;
 
 pub fn is_present(library: &Path) -> bool {
     elf::section_range(library, SECTION).is_some()
 }
 
+/// The search ends at the first image that runs.
 pub fn code_for(library: &Path, gpu: &Capability) -> Code {
-    search(library, gpu).unwrap_or(Code::Unknown)
+    let Some((section, file)) = elf::section_range(library, SECTION).zip(File::open(library).ok()) else {
+        return Code::Unknown;
+    };
+    let mut others = BTreeSet::new();
+    let visit = |image: Image| {
+        if image.arch.runs_on(gpu, image.is_ptx) {
+            return ControlFlow::Break(());
+        }
+        others.insert(image.arch);
+        ControlFlow::Continue(())
+    };
+    match walk(&file, section, visit) {
+        Ok(ControlFlow::Break(())) => Code::Runs,
+        Ok(ControlFlow::Continue(())) if !others.is_empty() => Code::OnlyFor(others),
+        _ => Code::Unknown,
+    }
 }
 
-/// The section is a row of containers, each a row of images. The search ends at the first image that runs.
-fn search(library: &Path, gpu: &Capability) -> Option<Code> {
-    let (section, file) = (elf::section_range(library, SECTION)?, File::open(library).ok()?);
-    let (mut position, mut container_end, mut others) = (section.start, section.start, BTreeSet::new());
+/// The section is a row of containers, each a row of images.
+pub fn walk(
+    file: &File,
+    section: Range<u64>,
+    mut visit: impl FnMut(Image) -> ControlFlow<()>,
+) -> Result<ControlFlow<()>, Damaged> {
+    let (mut position, mut container_end) = (section.start, section.start);
     for _ in 0..MAX_HEADERS {
-        let mut header = [0; 32];
-        if position.checked_add(32)? > section.end {
-            return (!others.is_empty()).then_some(Code::OnlyFor(others));
+        if position.saturating_add(HEADER as u64) > section.end {
+            return if position.max(container_end) > section.end {
+                Err(Damaged)
+            } else {
+                Ok(ControlFlow::Continue(()))
+            };
         }
-        file.read_exact_at(&mut header, position).ok()?;
+        let mut header = [0; HEADER];
+        file.read_exact_at(&mut header, position).map_err(|_| Damaged)?;
         let field =
             |at: usize, size: usize| header[at..at + size].iter().rfold(0, |sum, byte| sum << 8 | u64::from(*byte));
         if position < container_end {
-            let architecture = u32::try_from(field(28, 4)).ok()?;
-            let target = Capability(Version::new(&[architecture / 10, architecture % 10]));
-            if target <= *gpu && (field(0, 2) == KIND_PTX || target.0.major() == gpu.0.major()) {
-                return Some(Code::Runs);
+            let (kind, number) = (field(0, 2), field(28, 4) as u32);
+            let gpu = Capability(Version::new(&[number / 10, number % 10]));
+            let suffix = SUFFIX_FLAGS.iter().find(|(flag, _)| field(40, 8) & flag != 0).map(|(_, letter)| *letter);
+            if field(4, 4) < HEADER as u64 || number >= 1_000 {
+                return Err(Damaged);
             }
-            others.insert(target);
-            position = position.checked_add(field(4, 4))?.checked_add(field(8, 8))?;
+            if [KIND_PTX, KIND_CUBIN].contains(&kind)
+                && visit(Image { arch: Arch { gpu, suffix }, is_ptx: kind == KIND_PTX }).is_break()
+            {
+                return Ok(ControlFlow::Break(()));
+            }
+            position = position.saturating_add(field(4, 4)).saturating_add(field(8, 8));
         } else if field(0, 4) == MAGIC {
-            position += field(6, 2);
-            container_end = position.checked_add(field(8, 8))?;
+            position += field(6, 2).max(8);
+            container_end = position.saturating_add(field(8, 8));
         } else {
             // Padding between the containers of two objects.
             position += 8;
         }
     }
-    None
+    Err(Damaged)
 }

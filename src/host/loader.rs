@@ -7,53 +7,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::ld_cache;
+use super::ld_debug::LoaderLog;
+pub use super::search_rule::{Found, Rule, tidy};
 use crate::host::elf::{Elf, Unusable};
 use crate::model::platform::Platform;
 use crate::util::files;
 use crate::util::vars::Vars;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Rule {
-    Path,
-    Preload,
-    /// Of this file.
-    Rpath(PathBuf),
-    /// This entry.
-    LibraryPath(PathBuf),
-    Runpath(PathBuf),
-    Cache,
-    Default,
-}
-
-impl Rule {
-    pub fn id(&self) -> &'static str {
-        match self {
-            Self::Path => "path",
-            Self::Preload => "LD_PRELOAD",
-            Self::Rpath(_) => "RPATH",
-            Self::LibraryPath(_) => "LD_LIBRARY_PATH",
-            Self::Runpath(_) => "RUNPATH",
-            Self::Cache => "ld.so.cache",
-            Self::Default => "default folders",
-        }
-    }
-}
-
-impl std::fmt::Display for Rule {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Rpath(file) | Self::Runpath(file) => write!(f, "{} of {}", self.id(), files::name(file)),
-            Self::LibraryPath(entry) => write!(f, "LD_LIBRARY_PATH entry {}", entry.display()),
-            _ => f.write_str(self.id()),
-        }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Found {
-    pub path: PathBuf,
-    pub rule: Rule,
-}
 
 /// One library of a process.
 #[derive(Debug, Clone)]
@@ -82,6 +41,8 @@ pub struct Loader {
     defaults: [PathBuf; 6],
     /// The program that loads a library, whose RPATH counts too.
     program: Option<PathBuf>,
+    /// What the real loader did for a command. It overrules the model.
+    pub observed: Option<LoaderLog>,
     files: RefCell<HashMap<PathBuf, Result<Rc<Elf>, Unusable>>>,
 }
 
@@ -108,6 +69,7 @@ impl Loader {
             cache,
             defaults,
             program,
+            observed: None,
             files: RefCell::default(),
         }
     }
@@ -162,7 +124,8 @@ impl Loader {
 
     /// `requesters` is the file that asks, then the one that loaded it, and so on.
     pub fn find(&self, name: &str, requesters: &[&Path]) -> Option<Found> {
-        self.candidates(name, requesters).next()
+        let observed = self.observed.as_ref().and_then(|log| log.answer(name, requesters.first().copied()));
+        observed.cloned().or_else(|| self.candidates(name, requesters).next())
     }
 
     /// Every copy on the search path, the winner first.
@@ -226,15 +189,4 @@ fn expand(list: &str, file: &Path) -> Vec<PathBuf> {
         Path::new(".").join(entry.split("$ORIGIN").map(OsStr::new).collect::<Vec<_>>().join(origin))
     };
     list.split(':').map(entry).collect()
-}
-
-/// Resolves the `..` steps that RPATHs are full of, and keeps the file's own name.
-pub fn tidy(path: &Path) -> PathBuf {
-    let has_steps =
-        path.components().any(|part| !matches!(part, std::path::Component::Normal(_) | std::path::Component::RootDir));
-    if !has_steps {
-        return path.components().collect();
-    }
-    let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
-    folder.zip(path.file_name()).map_or_else(|| path.components().collect(), |(folder, name)| folder.join(name))
 }

@@ -167,11 +167,21 @@ pub fn served_by(cuda: &Version) -> Version {
 
 /// Whether a file name is that of an NVIDIA library. Copies that a wheel renamed (`libcudart-1a2b.so`) are not.
 pub fn is_cuda_soname(name: &str) -> bool {
-    const FAMILIES: &str = "cuda. cudart. cublas cudnn cufft cufile curand cusolver cusparse cutensor cupti cudss nccl npp nvblas \
-                            nvrtc nvJitLink nvfatbin nvjpeg nvToolsExt nvvm nvshmem nvperf nvidia- nvinfer nvonnxparser";
-    let Some((stem, _)) = name.strip_prefix("lib").and_then(|rest| rest.split_once(".so")) else { return false };
-    let renamed = stem.rsplit_once('-').is_some_and(|(_, tail)| text::is_hex(tail, 8));
-    !renamed && FAMILIES.split_whitespace().any(|family| name["lib".len()..].starts_with(family))
+    const FAMILIES: &str = "cudart. cublas cudnn cufft cufile curand cusolver cusparse cutensor cupti cudss nccl npp nvblas \
+        nvrtc nvJitLink nvfatbin nvjpeg nvToolsExt nvvm nvshmem nvperf nvinfer nvonnxparser";
+    let Some(rest) = name.strip_prefix("lib").filter(|rest| rest.contains(".so")) else { return false };
+    name_before_renaming(name).is_none()
+        && (FAMILIES.split_whitespace().any(|family| rest.starts_with(family)) || is_driver(name))
+}
+
+/// Whether it is an NVIDIA library that a wheel has bundled under a name of its own.
+pub fn is_renamed_copy(name: &str) -> bool {
+    name_before_renaming(name).is_some_and(|name| is_cuda_soname(&name))
+}
+
+fn name_before_renaming(name: &str) -> Option<String> {
+    let (start, _) = stem(name).rsplit_once('-').filter(|(_, tail)| text::is_hex(tail, 8))?;
+    Some(format!("{start}{}", &name[stem(name).len()..]))
 }
 
 /// The CUDA of a library that is numbered as CUDA is, also under a name that a wheel gave it.
@@ -198,7 +208,7 @@ pub fn is_built_for(built_with: &Version, cuda: &Version) -> bool {
 }
 
 pub fn is_driver(name: &str) -> bool {
-    name.starts_with("libcuda.") || name.starts_with("libnvidia-")
+    name.starts_with("libnvidia-") || super::driver_library::DriverLibrary::of(name).is_some()
 }
 
 /// `libcublas` for `libcublas.so.12`.

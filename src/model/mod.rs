@@ -5,6 +5,7 @@ pub mod arch;
 pub mod compat;
 pub mod component;
 pub mod cuda_number;
+pub mod driver_library;
 pub mod forward;
 pub mod framework;
 pub mod gpu;

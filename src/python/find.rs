@@ -103,6 +103,11 @@ impl Place<'_> {
             Some(root) => pyenv_python(root, self.vars, self.cwd),
             None => Some(python),
         })?;
+        self.installation_of(&python)
+    }
+
+    /// Whatever an interpreter belongs to, the system's Python included.
+    pub fn installation_of(&self, python: &Path) -> Option<PythonEnv> {
         let real = python.canonicalize().ok()?;
         let virtualenv = python.parent()?.parent().filter(|prefix| prefix.join("pyvenv.cfg").exists());
         let prefix = virtualenv.or(real.parent()?.parent())?;

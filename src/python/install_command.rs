@@ -63,7 +63,10 @@ impl InstallCommand {
     /// `None` for any other command, and for one with an option that may or may not have a value.
     pub fn parse(command: &[OsString]) -> Option<Self> {
         let words: Vec<&str> = command.iter().map(|word| word.to_str()).collect::<Option<_>>()?;
-        let (frontend, verb_at) = verb(&words)?;
+        let is_prefix =
+            |word: &&&str| files::name(Path::new(words[0])) == "env" && (**word == words[0] || word.contains('='));
+        let start = words.iter().take_while(is_prefix).count();
+        let (frontend, verb_at) = verb(&words[start..]).map(|(frontend, at)| (frontend, start + at))?;
         let mut arguments = Arguments::parse(&words[verb_at + 1..])?;
         if words[verb_at] == "sync" && frontend == Frontend::UvPip {
             arguments.requirements_files.extend(arguments.targets.drain(..).map(PathBuf::from));

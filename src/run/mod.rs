@@ -191,7 +191,7 @@ impl Job<'_> {
     }
 
     /// The start of a command that runs something else in the same way.
-    fn as_typed(&self) -> String {
+    pub fn as_typed(&self) -> String {
         let version = self.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
         let gpus = self.context.settings.text(&keys::GPU.any).filter(|it| matches!(it.origin, Origin::Flag(_)));
         let gpus = gpus.map(|gpus| format!(" --gpu {}", text::typed(&gpus.value))).unwrap_or_default();

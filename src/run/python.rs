@@ -22,7 +22,8 @@ impl Job<'_> {
             .filter(|path| path.exists())
         {
             let interpreter = if named.is_dir() { named.join("bin/python") } else { named };
-            return place.environment_of(&files::absolute(&interpreter));
+            let interpreter = files::absolute(&interpreter);
+            return place.environment_of(&interpreter).or_else(|| place.installation_of(&interpreter));
         }
         let python = environment.python(&environment.asked(self.version.as_ref()).ok()?, self.options()).trusted?;
         let ignores_venv =

@@ -95,11 +95,13 @@ fn the_gpus_of_a_package_are_read_from_its_device_code() {
     sandbox.write(format!("{site}/kit-1.0.dist-info/RECORD"), "kit.so,,");
     sandbox.write("work/one.cu", "__global__ void one() {}");
     sandbox.write("work/two.cu", "__global__ void two() {}");
-    for (code, runs, fails) in [("sm_80", "sm_86", "sm_90"), ("compute_80", "sm_90", "sm_75")] {
-        let flags = format!("-shared -Xcompiler -fPIC -gencode arch=compute_80,code={code}");
+    let table =
+        [("80", "sm", "sm_86", "sm_90"), ("80", "compute", "sm_90", "sm_75"), ("90a", "compute", "sm_90", "sm_100")];
+    for (arch, code, runs, fails) in table {
+        let flags = format!("-shared -Xcompiler -fPIC -gencode arch=compute_{arch},code={code}_{arch}");
         sandbox.run(&format!("exec 12.4 -- nvcc {flags} one.cu two.cu -o ../{site}/kit.so")).ok();
         sandbox.run(&format!("doctor --strict --gpu {runs}")).ok();
-        sandbox.run(&format!("doctor --strict --gpu {fails}")).status(3).prints("has code for sm_80");
+        sandbox.run(&format!("doctor --strict --gpu {fails}")).status(3).prints(format!("has code for sm_{arch}"));
     }
 }
 

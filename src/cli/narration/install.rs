@@ -58,6 +58,10 @@ pub fn narrate(event: InstallEvent) {
         LibstdcxxTooOld { version } => ui::warning!(
             "this build needs {version}, which this machine's libstdc++ lacks; choose an older version, or another `--source`"
         ),
+        ForwardCompatIncomplete { absent } => say_once(&format!(
+            "The forward-compatibility package lacks {}, so kernels that need those, such as cuTile's, will fail",
+            text::join(absent)
+        )),
         ForwardCompatServes { driver, cuda, needed, gpu } => {
             let gpu = gpu.map(|gpu| format!(" on {gpu}")).unwrap_or_default();
             let newer = if needed > cuda { format!(", and {needed}'s compiled code too") } else { String::new() };

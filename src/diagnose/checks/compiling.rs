@@ -1,6 +1,6 @@
-//! Whether nvcc can compile here, judged without the seconds that a trial would take.
+//! Whether nvcc can compile here. Versions raise the suspicion, and only then a trial compile settles it.
 
-use crate::apply::glibc_patch;
+use crate::apply::{compiler, glibc_patch};
 use crate::config::HostCompiler;
 use crate::diagnose::Finding;
 use crate::diagnose::Id;
@@ -18,6 +18,30 @@ const HOST_COMPILER: &str = "CUDAUP_HOST_COMPILER";
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
     let Some((root, cuda)) = facts.toolkit() else { return compiler_for_triton(facts).into_iter().collect() };
+    let suspicions = suspicions(facts, root, cuda);
+    if suspicions.is_empty() || facts.compiler.is_none() {
+        return suspicions;
+    }
+    let named = facts.compiler.as_ref().filter(|compiler| !compiler.is_nvccs_choice).map(|compiler| &*compiler.path);
+    let is_forced = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"]
+        .iter()
+        .filter_map(|name| facts.vars.text(name))
+        .any(|flags| flags.contains("allow-unsupported-compiler"));
+    let judge = |finding: Finding, trial: &Result<(), String>| match trial {
+        Err(cause) if !is_forced => {
+            finding.clone().evidence(format!("{}; a trial compile fails: {cause}", finding.evidence))
+        }
+        Err(_) => Finding { severity: Note, ..finding },
+        Ok(()) => Finding {
+            severity: Note,
+            ..finding.clone().evidence(format!("{}; but a trial compile succeeds", finding.evidence))
+        },
+    };
+    let trial = compiler::compiles(root, named, cuda, facts.vars);
+    suspicions.into_iter().map(|finding| judge(finding, &trial)).collect()
+}
+
+fn suspicions(facts: &Facts, root: &std::path::Path, cuda: &Version) -> Vec<Finding> {
     let series = cuda.series();
     // cudaup finds a compiler for any toolkit that it knows, so a foreign one is linked first.
     let find_compiler = |host_compiler: Option<HostCompiler>| {

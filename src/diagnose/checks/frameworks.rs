@@ -28,7 +28,7 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
         findings.extend(cudnn_floor(facts, package));
         findings.extend(libdevice(facts, package, &cuda));
     }
-    findings.extend([torch_toolkit, bitsandbytes, ctranslate2, triton].iter().filter_map(|check| check(facts)));
+    findings.extend([torch_toolkit, bitsandbytes, triton].iter().filter_map(|check| check(facts)));
     findings
 }
 
@@ -159,19 +159,6 @@ fn bitsandbytes(facts: &Facts) -> Option<Finding> {
             .finding(Id::BitsandbytesBinaryMissing, format!("bitsandbytes has no library for {origin}"))
             .evidence(format!("no {}", wanted.display()))
             .fix(fix),
-    )
-}
-
-fn ctranslate2(facts: &Facts) -> Option<Finding> {
-    facts.package("ctranslate2")?;
-    let unseen =
-        ["libcudnn_ops.so.9", "libcudnn_ops_infer.so.8"].iter().filter(|part| facts.loader.find(part, &[]).is_none());
-    let part = unseen.into_iter().find_map(|part| facts.python_copy(part))?;
-    Some(
-        Warning
-            .finding(Id::CudnnNotOnPath, "CTranslate2 does not look for cuDNN in the wheel that has it")
-            .evidence(format!("{} is not on the search path", part.display()))
-            .fix(Fix::from(Step::Prepend("LD_LIBRARY_PATH", part.parent()?.to_path_buf()))),
     )
 }
 

@@ -9,7 +9,7 @@ use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Note, Warning};
 use crate::diagnose::facts::Facts;
 use crate::diagnose::fix::{Command, Fix, InstallOptions, PackageInstall, RELOAD_SHELL, Step};
-use crate::diagnose::inventory::Contents;
+use crate::diagnose::inventory::{Contents, python_name};
 use crate::diagnose::remedies;
 use crate::environment::library_path::Verdict;
 use crate::host::layout;
@@ -80,11 +80,6 @@ fn main_module<'a>(contents: &Contents, attempts: &[Attempt], failures: &[&'a At
     };
     let has_stand_in = contents.library_files().filter(works).any(|library| size(library) * 2 >= size(largest));
     (!has_stand_in && !contents.has_variants).then_some(largest)
-}
-
-fn python_name(module: &Path) -> Option<&str> {
-    let (name, ending) = files::name(module).split_once('.')?;
-    (ending.starts_with("cpython-") || ending.starts_with("abi3.")).then_some(name)
 }
 
 /// Whether importing the package imports the module, outside any function or `try`.
@@ -196,7 +191,7 @@ fn from_cudaup(facts: &Facts, sonames: &[&str], cuda: Option<&Version>) -> Optio
     let add = |soname: &&str| {
         let (_, number) = soname.split_once(".so.")?;
         let library = Library::all().find(|library| {
-            soname.starts_with(library.soname()) || providers::of_soname(soname) == Some(library.name())
+            soname.starts_with(stem(library.soname())) || providers::of_soname(soname) == Some(library.name())
         })?;
         // Most of these libraries keep one soname over many releases.
         let follows_release = Version::parse(number).filter(|major| major.major() > 1);
@@ -253,4 +248,16 @@ pub fn add_library(facts: &Facts, request: &str, cuda: Option<&Version>) -> Fix 
     let major = cuda.or(in_use.as_ref()).map(|cuda| Version::new(&[cuda.major()]));
     let steps = toolkit_steps(facts, &[], &[], major.as_ref()).unwrap_or_default();
     steps.then(Command::AddLibrary(request.into())).then(RELOAD_SHELL)
+}
+
+/// `wheel` is the one that has the present cuDNN, if any has.
+pub fn newer_cudnn(facts: &Facts, wheel: Option<&Distribution>, wanted: &Version) -> Fix {
+    match wheel {
+        Some(wheel) => PackageInstall::replacing(
+            &wheel.name,
+            format!("{}>={},<{}", wheel.name, wanted.series(), wanted.major() + 1),
+        )
+        .into(),
+        None => add_library(facts, &format!("cudnn@{}", wanted.series()), None),
+    }
 }

@@ -2,5 +2,6 @@
 
 pub mod architecture;
 pub mod cpu_only;
+pub mod driver;
 pub mod loadable;
 pub mod missing;

@@ -2,22 +2,24 @@
 
 use std::path::Path;
 
-use super::LogMatch;
-use super::patterns::versions;
+use super::bounds::versions;
+use super::{LogMatch, Symptom};
 use crate::diagnose::Finding;
 use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Warning};
 use crate::diagnose::facts::Facts;
 use crate::diagnose::faults::architecture::{self, Asker};
-use crate::diagnose::faults::{cpu_only, loadable, missing};
-use crate::diagnose::fix::{Command, Fix, InstallOptions, PackageInstall, RELOAD_SHELL};
+use crate::diagnose::faults::{cpu_only, driver, loadable, missing};
+use crate::diagnose::fix::{Command, Fix, InstallOptions, RELOAD_SHELL};
 use crate::host::loader::{Found, Rule};
 use crate::model::compat::{self, Capability};
-use crate::model::version::Version;
 use crate::python::packages::normal_name;
 
 /// For a known error that the checks of the machine alone have not explained.
-pub const CHECKS: [fn(&Facts, &LogMatch) -> Option<Finding>; 9] = [
+pub const CHECKS: [fn(&Facts, &LogMatch) -> Option<Finding>; 12] = [
+    super::stated::flag,
+    named_compiler,
+    ptx_compiler,
     super::sources::old_standard,
     torch_cuda,
     architecture,
@@ -29,15 +31,28 @@ pub const CHECKS: [fn(&Facts, &LogMatch) -> Option<Finding>; 9] = [
     companion,
 ];
 
-pub fn below_floor(facts: &Facts, floor: &Version) -> Option<Finding> {
-    let (root, cuda) = facts.toolkit().filter(|(_, cuda)| cuda.series() < *floor)?;
-    let message = format!("the build needs CUDA {floor} or newer, and the toolkit is {}", cuda.series());
-    Some(
-        Error
-            .finding(Id::ToolkitTooOld, message)
-            .evidence(root.display())
-            .fix(facts.change_toolkit(|cuda| cuda >= floor)),
-    )
+/// The compiler that nvcc would pick is sound, so the build has handed it the default one.
+fn named_compiler(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
+    let limit = versions(log_match.line.split_once("later than")?.1).next()?.major();
+    let default = facts.vars.program("g++")?;
+    let gcc = crate::apply::compiler::gcc_major(&default).filter(|gcc| *gcc > limit)?;
+    let message =
+        format!("nvcc accepts gcc up to {limit}, and the build hands it gcc {gcc} in place of its own choice");
+    let own =
+        facts.compiler.as_ref().filter(|compiler| compiler.gcc.as_ref().is_some_and(|gcc| gcc.major() <= limit))?;
+    let fix = Fix::advice(format!(
+        "give the build {} as CUDA's host compiler, or start it with `cudaup run --`",
+        own.path.display()
+    ));
+    Some(Error.finding(Id::HostCompilerTooNew, message).evidence(default.display()).fix(fix))
+}
+
+/// Error 221.
+fn ptx_compiler(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
+    let Symptom::Known(error) = log_match.symptom else { return None };
+    error.causes().find(|id| *id == Id::CompatIncomplete)?;
+    let soname = "libnvidia-ptxjitcompiler.so.1";
+    (facts.driver.level.is_known() && facts.loader.find(soname, &[]).is_none()).then(|| driver::lacks(facts, soname))
 }
 
 /// PyTorch, DeepSpeed and Apex name the CUDA that torch was built with, in an environment that may not be this one.
@@ -63,14 +78,7 @@ fn cudnn(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
     let (loaded, wanted) = stated.next().zip(stated.next()).filter(|(loaded, wanted)| loaded < wanted)?;
     let name = format!("libcudnn.so.{}", loaded.major());
     let wheel = facts.python_copy(&name).and_then(|copy| facts.owner(&copy));
-    let fix = match wheel {
-        Some(wheel) => PackageInstall::replacing(
-            &wheel.name,
-            format!("{}>={},<{}", wheel.name, wanted.series(), wanted.major() + 1),
-        )
-        .into(),
-        None => missing::add_library(facts, &format!("cudnn@{}", wanted.series()), None),
-    };
+    let fix = missing::newer_cudnn(facts, wheel, &wanted);
     let finding = Error
         .finding(Id::CudnnTooOld, format!("the program needs cuDNN {} or newer, and gets {loaded}", wanted.series()));
     Some(finding.evidence("the log names both").fix(fix))

@@ -11,6 +11,24 @@ pub struct KnownError(Row<'static>);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stage(Row<'static>);
 
+/// Words by which a log shows that some faults were not present.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Disproof(Row<'static>);
+
+impl Disproof {
+    pub fn all() -> impl Iterator<Item = Self> {
+        table::rows(include_str!("../../../data/disproofs.tsv")).map(Self)
+    }
+
+    pub fn signs(self) -> impl Iterator<Item = &'static str> {
+        between_bars(self.0.get("signs"))
+    }
+
+    pub fn rules_out(self, id: Id) -> bool {
+        ids(self.0.get("findings")).any(|listed| listed == id)
+    }
+}
+
 fn between_bars(cell: &'static str) -> impl Iterator<Item = &'static str> {
     cell.split(" | ").filter(|words| !words.is_empty())
 }

@@ -7,11 +7,12 @@ use crate::diagnose::Finding;
 use crate::diagnose::Id;
 use crate::diagnose::Severity::Error;
 use crate::diagnose::facts::Facts;
-use crate::diagnose::faults::loadable;
 use crate::diagnose::faults::missing::{User, missing_libraries};
+use crate::diagnose::faults::{driver, loadable};
 use crate::diagnose::fix::{Command, Fix, InstallOptions, RELOAD_SHELL, Step};
 use crate::diagnose::remedies;
 use crate::export::conda;
+use crate::host::driver::Host;
 use crate::host::layout;
 use crate::model::component::{self, Profile};
 use crate::model::library::Library;
@@ -181,9 +182,9 @@ fn absent(facts: &Facts, not_found: &NotFound, part: &'static str, (root, cuda):
 }
 
 /// A library that the log names is looked up even if no package needs it.
-fn at_run_time(facts: &Facts, soname: &str, findings: &[Finding]) -> Vec<Finding> {
+pub fn at_run_time(facts: &Facts, soname: &str, findings: &[Finding]) -> Vec<Finding> {
     let is_cause = |finding: &&Finding| match finding.id {
-        Id::DriverMissing | Id::WslBareLibcuda => is_driver(soname),
+        Id::WslBareLibcuda => soname == "libcuda.so",
         // Numba and others open a library without a version by its path below CUDA_HOME.
         Id::CudaHomeInvalid => finding.severity == Error && soname.ends_with(".so") && !is_driver(soname),
         _ => finding.missing.iter().any(|name| name == soname),
@@ -209,12 +210,18 @@ fn at_run_time(facts: &Facts, soname: &str, findings: &[Finding]) -> Vec<Finding
 /// A build that only has to start a program, or link against a library, can do with the stub.
 fn without_driver(facts: &Facts, soname: &str) -> Finding {
     let finding = Error.finding(Id::DriverMissing, format!("{soname} is part of the driver, which this machine lacks"));
+    if facts.driver.level.is_known() || matches!(facts.driver.host, Host::Wsl2 | Host::Jetson) {
+        return driver::lacks(facts, soname);
+    }
     let name = format!("{}.so", stem(soname));
     let stubs = facts.toolkit().and_then(|(root, _)| layout::folder_of_stub(root, &name));
-    let (Some(stub), None) = (stubs.map(|folder| folder.join(&name)), &facts.driver.module) else {
-        return finding
-            .evidence("the loader does not find it")
-            .fix(Fix::advice("run it on a machine with NVIDIA's driver"));
+    let Some(stub) = stubs.map(|folder| folder.join(&name)) else {
+        let fix = if facts.driver.host == Host::Container {
+            driver::lacks(facts, soname).fix
+        } else {
+            Fix::advice("run it on a machine with NVIDIA's driver")
+        };
+        return finding.evidence("the loader does not find it").fix(fix);
     };
     let export = "export LD_LIBRARY_PATH=\"${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$stubs\"";
     let link = format!("stubs=$(mktemp -d) && ln -s {} \"$stubs\"/{}", text::typed(&stub), text::typed(soname));

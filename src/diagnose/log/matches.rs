@@ -1,9 +1,9 @@
 //! What the scanner has recognised in a log.
 
-use super::known::{KnownError, Stage};
+use super::bounds::Bound;
+use super::known::{Disproof, KnownError, Stage};
 use super::not_found::NotFound;
 use crate::model::status::Status;
-use crate::model::version::Version;
 
 #[derive(Default)]
 pub struct Log {
@@ -11,6 +11,9 @@ pub struct Log {
     pub matches: Vec<LogMatch>,
     pub is_of_isolated_build: bool,
     pub mentions_cuda: bool,
+    pub disproofs: Vec<Disproof>,
+    /// A watched command ended with an error.
+    pub has_failed: bool,
     /// The command that failed; empty if it is not known.
     pub command: Vec<std::ffi::OsString>,
 }
@@ -33,8 +36,9 @@ pub enum Symptom {
     Unlinked {
         library: String,
     },
-    /// The oldest CUDA that the build accepts.
-    Floor(Version),
+    Bound(Bound),
+    /// A tool or a library, by the name of its file, says that it has failed.
+    Component(&'static str),
     /// A name that some releases lack.
     Api(crate::model::api::Api),
     Stage(Stage),

@@ -1,7 +1,9 @@
 //! Ties the output of a failed build or run to what is wrong with this machine.
 
+mod bounds;
 mod builds;
 mod checks;
+mod explanation;
 pub mod known;
 mod linking;
 mod locate;
@@ -10,12 +12,14 @@ pub mod not_found;
 mod patterns;
 mod scan;
 mod sources;
+mod stated;
+mod watched;
 
 use super::facts::Facts;
-use super::{Finding, Severity, root_cause};
+use super::{Finding, Severity};
 use crate::diagnose::Id;
 use crate::diagnose::fix::Fix;
-use known::Stage;
+pub use explanation::Explanation;
 pub use matches::{Log, LogMatch, Symptom};
 pub use scan::scan;
 
@@ -41,27 +45,24 @@ const DORMANT: [Id; 6] = [
     Id::ShimsOnly,
 ];
 
-#[derive(Default)]
-pub struct Explanation {
-    /// Each recognised line with the ids of its causes.
-    pub lines: Vec<(String, Vec<Id>)>,
-    /// Each cause is followed by its symptoms.
-    pub findings: Vec<Finding>,
-    /// Set if the causes are tied to the log by nothing more than its stage.
-    pub by_stage: Option<Stage>,
-}
-
 impl Log {
     /// Whether `explain` could find anything.
     pub fn has_symptoms(&self) -> bool {
         self.matches.iter().any(|log_match| {
-            self.mentions_cuda || matches!(log_match.symptom, Symptom::Api(_)) || log_match.unconfirmed().is_some()
+            self.mentions_cuda
+                || matches!(log_match.symptom, Symptom::Api(_) | Symptom::Bound(_))
+                || log_match.unconfirmed().is_some()
         })
+    }
+
+    pub fn has_known_error(&self) -> bool {
+        self.matches.iter().any(|log_match| matches!(log_match.symptom, Symptom::Known(_) | Symptom::NotFound(_)))
     }
 
     /// `findings` are those about the machine alone.
     pub fn explain(&self, facts: &Facts, findings: &[Finding]) -> Explanation {
         let (mut explanation, mut doubts) = (Explanation::default(), Vec::new());
+        let findings = &Vec::from_iter(findings.iter().filter(|finding| !self.disproves(finding)).cloned());
         for (position, log_match) in self.matches.iter().enumerate() {
             if self.matches[..position].iter().any(|earlier| earlier.line == log_match.line) {
                 continue;
@@ -85,8 +86,30 @@ impl Log {
         if explanation.findings.is_empty() && self.mentions_cuda {
             self.tie_by_stage(&mut explanation, facts, findings);
         }
-        explanation.findings.extend(doubts);
+        if explanation.findings.is_empty() && self.has_failed {
+            watched::explain(&mut explanation, facts, findings);
+        }
+        if explanation.findings.is_empty() {
+            let component = |log_match: &LogMatch| {
+                if let Symptom::Component(file) = log_match.symptom {
+                    stated::failed_component(facts, file)
+                } else {
+                    None
+                }
+            };
+            explanation.findings.extend(self.matches.iter().find_map(component));
+        }
+        explanation.findings = explanation
+            .findings
+            .into_iter()
+            .map(|finding| super::pins::respected(facts, finding))
+            .chain(doubts)
+            .collect();
         explanation
+    }
+
+    fn disproves(&self, finding: &Finding) -> bool {
+        self.disproofs.iter().any(|disproof| disproof.rules_out(finding.id))
     }
 
     fn causes(&self, log_match: &LogMatch, facts: &Facts, findings: &[Finding]) -> Vec<Finding> {
@@ -101,14 +124,19 @@ impl Log {
                 let mut causes: Vec<Finding> = from_log.chain(findings.iter().cloned()).filter(is_cause).collect();
                 drop_notes_beside_faults(&mut causes);
                 if causes.is_empty() {
-                    causes.extend(checks::CHECKS.iter().filter_map(|check| check(facts, log_match)).find(is_cause));
+                    causes.extend(
+                        checks::CHECKS
+                            .iter()
+                            .filter_map(|check| check(facts, log_match))
+                            .find(|cause| is_cause(cause) && !self.disproves(cause)),
+                    );
                 }
                 causes
             }
             Symptom::Unlinked { library } => linking::explain(facts, library, log_match).into_iter().collect(),
             Symptom::Api(api) => sources::lacking_api(facts, *api).into_iter().collect(),
-            Symptom::Floor(floor) => checks::below_floor(facts, floor).into_iter().collect(),
-            Symptom::Status(_) | Symptom::Stage(_) => Vec::new(),
+            Symptom::Bound(bound) => stated::beyond(facts, bound, &log_match.line).into_iter().collect(),
+            Symptom::Status(_) | Symptom::Stage(_) | Symptom::Component(_) => Vec::new(),
         }
     }
 
@@ -143,33 +171,6 @@ fn drop_notes_beside_faults(causes: &mut Vec<Finding>) {
     }
 }
 
-impl Explanation {
-    /// A note that explains a failure is `raised_to` more than a note. Each cause brings its group in `findings` along.
-    fn add(&mut self, line: &str, causes: Vec<Finding>, raised_to: Severity, findings: &[Finding]) {
-        let mut ids: Vec<Id> = causes.iter().map(|cause| cause.id).collect();
-        ids.dedup();
-        self.lines.push((line.to_owned(), ids));
-        for cause in causes {
-            let group =
-                root_cause::groups(findings).find(|group| group.iter().any(|finding| finding.is_same_fault(&cause)));
-            for finding in group.unwrap_or(std::slice::from_ref(&cause)) {
-                let is_raised =
-                    finding.severity == Severity::Note && finding.is_same_fault(&cause) && finding.id != Id::NoGpu;
-                if !self.findings.iter().any(|earlier| earlier.is_same_fault(finding)) {
-                    self.findings.push(Finding {
-                        severity: if is_raised { raised_to } else { finding.severity },
-                        ..finding.clone()
-                    });
-                }
-            }
-        }
-    }
-
-    pub fn has_cause(&self) -> bool {
-        self.lines.iter().any(|(_, causes)| !causes.is_empty())
-    }
-}
-
 impl LogMatch {
     /// For an error whose known causes are all absent here. `None` for a sign that is no error by itself.
     fn unconfirmed(&self) -> Option<Finding> {
@@ -185,7 +186,7 @@ impl LogMatch {
             Symptom::Unlinked { library } => {
                 (format!("That function belongs to -l{library}."), "Link it after the objects.")
             }
-            Symptom::Api(_) | Symptom::Floor(_) | Symptom::Stage(_) => return None,
+            Symptom::Api(_) | Symptom::Bound(_) | Symptom::Component(_) | Symptom::Stage(_) => return None,
         };
         let message = format!("a known error, but none of its known causes is present here. {meaning}");
         let finding = Severity::Note.finding(Id::LogUnconfirmed, message);

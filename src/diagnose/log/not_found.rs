@@ -61,6 +61,9 @@ pub const SHAPES: &[Shape] = &[
     shape(", needed by ", &[SharedLibrary]),
     shape(" is not found or cannot be loaded", &[SharedLibrary]),
     shape("Could not load dynamic library", &[SharedLibrary]),
+    shape("Cannot load ", &[SharedLibrary]),
+    shape("Failed to load ", &[SharedLibrary]),
+    shape("Failed loading ", &[SharedLibrary]),
 ];
 
 impl Shape {

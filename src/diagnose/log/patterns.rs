@@ -1,11 +1,12 @@
 //! The words that the scanner looks for, and what a line with each of them shows.
 
 use super::Symptom;
-use super::known::{KnownError, Stage};
+use super::bounds::{self, Bound, Subject};
+use super::known::{Disproof, KnownError, Stage};
 use super::not_found::{self, Shape};
+use crate::model::providers;
 use crate::model::status::Status;
 use crate::model::version::Version;
-use crate::model::{compat, providers};
 
 /// The folders and words by which pip and uv give an isolated build away.
 const SIGNS_OF_ISOLATION: [&str; 4] =
@@ -19,6 +20,7 @@ pub enum Pattern {
     Error(ErrorPattern),
     IsolatedBuild,
     Cuda,
+    Disproof(Disproof),
     /// The name of a Python package follows.
     Package,
 }
@@ -32,7 +34,8 @@ pub enum ErrorPattern {
     StatusText(Status),
     StatusNumber,
     Stage(Stage),
-    Floor,
+    Bound,
+    Component(&'static str),
     /// A C++ standard, with the first CUDA major that has it.
     Standard(u32),
     UndefinedReference,
@@ -57,7 +60,8 @@ pub fn all() -> Vec<(&'static str, Pattern)> {
     errors.extend(not_found::SHAPES.iter().map(|shape| (shape.words, ErrorPattern::NotFound(*shape))));
     errors.extend(BEFORE_A_NUMBER.map(|words| (words, ErrorPattern::StatusNumber)));
     errors.extend(STANDARDS.map(|(words, major)| (words, ErrorPattern::Standard(major))));
-    errors.extend(FLOOR_WORDS.map(|words| (words, ErrorPattern::Floor)));
+    errors.extend(bounds::words().map(|words| (words, ErrorPattern::Bound)));
+    errors.extend(COMPONENTS.map(|(words, file)| (words, ErrorPattern::Component(file))));
     errors.extend(
         ["undefined reference to", "error: undefined symbol:"].map(|words| (words, ErrorPattern::UndefinedReference)),
     );
@@ -74,6 +78,9 @@ pub fn all() -> Vec<(&'static str, Pattern)> {
     );
     let mut all: Vec<_> = errors.into_iter().map(|(words, reading)| (words, Pattern::Error(reading))).collect();
     all.extend(SIGNS_OF_ISOLATION.map(|words| (words, Pattern::IsolatedBuild)));
+    all.extend(
+        Disproof::all().flat_map(|disproof| disproof.signs().map(move |words| (words, Pattern::Disproof(disproof)))),
+    );
     all.extend(SIGNS_OF_CUDA.map(|words| (words, Pattern::Cuda)));
     all.extend(["site-packages/", "dist-packages/"].map(|words| (words, Pattern::Package)));
     all
@@ -97,8 +104,13 @@ impl ErrorPattern {
             }
             Self::StatusNumber => Status::of_cuda(number_at_start(after)?).map(of_status),
             Self::Stage(stage) => Some(Symptom::Stage(stage)),
-            Self::Standard(major) => Some(Symptom::Floor(Version::new(&[major, 0]))),
-            Self::Floor => floor_in(line, words).map(Symptom::Floor),
+            Self::Standard(major) => Some(Symptom::Bound(Bound {
+                subject: Subject::Cuda,
+                version: Version::new(&[major, 0]),
+                is_upper: false,
+            })),
+            Self::Bound => Bound::in_line(line, words).map(Symptom::Bound),
+            Self::Component(file) => (!after.starts_with("SUCCESS")).then_some(Symptom::Component(file)),
             Self::Undeclared => {
                 let words: Vec<&str> = line.rsplit("error").next()?.split(|c| !is_of_name(c)).collect();
                 crate::model::api::Api::all().find(|api| words.contains(&api.name())).map(Symptom::Api)
@@ -129,30 +141,24 @@ const STANDARDS: [(&str, u32); 4] = [
     ("'c++20' is not defined", 12),
 ];
 
-const FLOOR_WORDS: [&str; 9] =
-    [" and above", " or above", " or higher", " or newer", " or later", " or greater", "at least ", ">=", "minimum "];
-
-pub fn versions(text: &str) -> impl DoubleEndedIterator<Item = Version> {
-    text.split(|c: char| !c.is_ascii_digit() && c != '.').filter_map(|word| Version::parse(word.trim_end_matches('.')))
-}
-
-/// The oldest CUDA that a line asks for with `words`.
-fn floor_in(line: &str, words: &str) -> Option<Version> {
-    let line = line.to_lowercase();
-    let is_complaint = ["error", "require", "must", "only", "need"].iter().any(|word| line.contains(word));
-    let is_of_toolkit = (line.contains("cuda") || line.contains("nvcc"))
-        && !line.contains("requirement ")
-        && !line.contains("capability");
-    if !is_complaint || !is_of_toolkit {
-        return None;
-    }
-    let (before, after) = line.split_once(&words.to_lowercase())?;
-    let floor = if words.starts_with(' ') { versions(before).next_back() } else { versions(after).next() }?;
-    compat::all_series()
-        .iter()
-        .any(|known| known.major() == floor.major())
-        .then(|| Version::new(&[floor.major(), floor.part(1)]))
-}
+/// How a tool or a library says that it has failed, with the name of its file.
+const COMPONENTS: [(&str, &str); 15] = [
+    ("nvcc fatal", "nvcc"),
+    ("nvcc error", "nvcc"),
+    ("ptxas fatal", "nvcc"),
+    ("nvlink fatal", "nvcc"),
+    ("Internal Compiler Error (codegen)", "nvcc"),
+    ("CUDNN_STATUS_", "libcudnn"),
+    ("cuDNN error", "libcudnn"),
+    ("CUBLAS_STATUS_", "libcublas"),
+    ("CUSOLVER_STATUS_", "libcusolver"),
+    ("CUSPARSE_STATUS_", "libcusparse"),
+    ("CUFFT_INTERNAL_ERROR", "libcufft"),
+    ("NVRTC_ERROR_", "libnvrtc"),
+    ("nvrtc: error", "libnvrtc"),
+    ("NCCL error", "libnccl"),
+    ("NCCL failure", "libnccl"),
+];
 
 /// The library that a function belongs to by its name, as `-l` takes it.
 pub fn library_of(symbol: &str) -> Option<String> {

@@ -15,6 +15,10 @@ const MAX_MATCHES: usize = 200;
 /// Output is searched once this much has come, so that a command that writes single bytes costs little.
 const BATCH: usize = 32 << 10;
 
+/// What a web page or gcc makes of spaces and quotes.
+const TYPOGRAPHY: [(&str, u8); 7] =
+    [("\u{a0}", b' '), ("\u{202f}", b' '), ("\u{2007}", b' '), ("‘", b'\''), ("’", b'\''), ("“", b'"'), ("”", b'"')];
+
 struct Patterns {
     searcher: Option<AhoCorasick>,
     meanings: Vec<Pattern>,
@@ -47,8 +51,16 @@ pub fn scan(output: impl Read) -> Result<Log> {
 impl Scanner {
     fn feed(&mut self, bytes: &[u8]) {
         // A progress bar redraws its line with a carriage return.
-        let plain = self.escapes.strip_next(bytes).flatten();
-        self.window.extend(plain.map(|&byte| if byte == b'\r' { b'\n' } else { byte }));
+        for &byte in self.escapes.strip_next(bytes).flatten() {
+            self.window.push(if byte == b'\r' { b'\n' } else { byte });
+            if !byte.is_ascii()
+                && let Some((fancy, plain)) =
+                    TYPOGRAPHY.iter().find(|(fancy, _)| self.window.ends_with(fancy.as_bytes()))
+            {
+                self.window.truncate(self.window.len() - fancy.len());
+                self.window.push(*plain);
+            }
+        }
         if self.window.len() >= BATCH {
             // A match near the end waits for the rest of its line.
             self.search_up_to(self.window.len() - CONTEXT);
@@ -71,6 +83,10 @@ impl Scanner {
             match PATTERNS.meanings[found.pattern().as_usize()] {
                 Pattern::IsolatedBuild => self.log.is_of_isolated_build = true,
                 Pattern::Cuda => self.log.mentions_cuda = true,
+                Pattern::Disproof(disproof) if !self.log.disproofs.contains(&disproof) => {
+                    self.log.disproofs.push(disproof)
+                }
+                Pattern::Disproof(_) => {}
                 Pattern::Package => {
                     let name: String = after().chars().take_while(|c| is_of_name(*c)).collect();
                     self.last_package = Some(name).filter(|name| name != "torch").or(self.last_package.take());

@@ -48,6 +48,7 @@ fn a_header_that_clashes_with_glibc() {
     sandbox.write("sys/usr/include/features.h", "#define\t__GLIBC_MINOR__\t40\n");
     sandbox.is_healthy();
     sandbox.write("sys/usr/include/features.h", "#define\t__GLIBC_MINOR__\t41\n");
+    sandbox.script("cuda/bin/nvcc", "echo 'error: exception specification is incompatible'; exit 1");
     sandbox.is_cured("glibc-clash", "error");
 }
 

@@ -97,8 +97,6 @@ fn cudnn_parts_from_another_cudnn_or_out_of_sight() {
     sandbox.package("nvidia-cudnn-cu12", "9.1.0.70", &parts);
     sandbox.library("system/libcudnn_ops.so.9", "char other[9000] = {1};", "");
     sandbox.with("LD_LIBRARY_PATH", sandbox.path("system")).is_cured("mixed-cudnn", "warning");
-    sandbox.package("ctranslate2", "4.5.0", &[]);
-    sandbox.is_cured("cudnn-not-on-path", "warning");
 }
 
 #[test]

@@ -9,6 +9,9 @@ mod logs;
 mod packages;
 mod presence;
 mod snapshots;
+mod stated;
+mod suppliers;
+mod watching;
 
 use std::path::PathBuf;
 

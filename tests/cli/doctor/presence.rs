@@ -31,7 +31,7 @@ fn a_conda_python_without_its_activation_and_its_toolkits_header() {
         .prints("\"findings\"")
         .never("conda-not-activated");
 
-    sandbox.script("conda/bin/nvcc", "");
+    sandbox.script("conda/bin/nvcc", "exit 1");
     sandbox.write("sys/usr/include/features.h", "#define __GLIBC_MINOR__ 41");
     let declaration = "extern __DEVICE_FUNCTIONS_DECL__ __device_builtin__ double sinpi(double x);";
     sandbox.write(format!("conda/{}/include/crt/math_functions.h", target()), declaration);

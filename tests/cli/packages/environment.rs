@@ -5,7 +5,6 @@ use cudaup::util::files::sha256;
 
 use super::*;
 use crate::doctor::SITE;
-use crate::support::server::Server;
 
 const HOOKED_NVCC: &str = r#"eval "$(cudaup hook bash)"; nvcc"#;
 
@@ -67,10 +66,7 @@ fn a_package_that_compiles_when_it_runs_is_offered_a_toolkit() {
 fn wheels_that_the_environment_has_are_not_downloaded_again_unless_they_were_changed() {
     let sandbox = machine();
     sandbox.publish_wheels("13.0.2", "13.0.88");
-    sandbox
-        .sh("cd ../index; for file in files/*; do name=${file#*/}; name=${name%%-*}; cp $file ${name//_/-}; done")
-        .ok();
-    let server = Server::plain(&sandbox.path("index"));
+    let server = crate::pypi::indexes::serve_pages(&sandbox, |page| page);
     let sandbox = sandbox.with("PIP_INDEX_URL", &server.url).with("CUDAUP_SOURCE", "pypi");
     for wheel in ["nvidia_cuda_nvcc", "nvidia_nvvm"] {
         let archive = sandbox.path("index/files").join(wheels::wheel_name(wheel, "13.0.88", &wheels::host_tag()));

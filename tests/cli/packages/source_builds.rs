@@ -26,6 +26,7 @@ fn uses_cublas() -> Vec<u8> {
 fn the_parts_of_a_source_package_are_there_before_its_build_however_it_is_named() {
     let commands = [
         "pip install kernels",
+        "env FORCE=1 pip install kernels",
         "pip install -q Kernels[fast]>=1",
         "pip install -r ../outer.txt",
         "pip install ../index/kernels/kernels-1.0.tar.gz",

@@ -11,7 +11,7 @@ pub fn serve(sandbox: &Sandbox) -> Server {
     serve_pages(sandbox, |page| page)
 }
 
-fn serve_pages(sandbox: &Sandbox, rewrite: impl Fn(String) -> String + Send + Sync + 'static) -> Server {
+pub fn serve_pages(sandbox: &Sandbox, rewrite: impl Fn(String) -> String + Send + Sync + 'static) -> Server {
     let index = sandbox.path("index");
     Server::start(&index.clone(), move |request| {
         let page = std::fs::read_to_string(index.join(&request.path[1..]).join("index.html"));

@@ -1,6 +1,6 @@
 //! Toolkits from NVIDIA's wheels.
 
-mod indexes;
+pub mod indexes;
 mod libraries;
 
 use crate::support::archives::*;

@@ -1,33 +1,34 @@
 //! The kernel module, the driver's libraries, and whether they are new enough.
 
 mod access;
+mod libraries;
 mod start;
-
-use std::path::Path;
 
 use crate::diagnose::Finding;
 use crate::diagnose::Id;
 use crate::diagnose::Severity::{Error, Note, Warning};
 use crate::diagnose::facts::Facts;
-use crate::diagnose::fix::{Command, Fix, InstallOptions, OtherMachine, RELOAD_SHELL, Step};
+use crate::diagnose::faults::driver;
+use crate::diagnose::fix::{Command, Fix, OtherMachine};
 use crate::environment::forward_compat;
-use crate::host::compat_note;
-use crate::host::driver::{Host, WSL_LIBRARIES};
-use crate::host::loader::{Found, Rule};
+use crate::host::driver::Host;
 use crate::model::compat::{self, Fit};
 use crate::model::version::Version;
 use crate::util::files;
+use libraries::STUB;
 use start::NO_DEVICE;
-
-const STUB: i32 = 34;
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
     let mut findings = Vec::from_iter(age(facts));
-    findings.extend(stubs(facts));
+    findings.extend(libraries::stubs(facts));
     match facts.driver.host {
         Host::Described => return findings,
-        Host::Wsl2 => findings.extend(wsl(facts)),
-        _ => findings.extend(kernel_module(facts).into_iter().chain(user_space(facts))),
+        Host::Wsl2 => findings.extend(libraries::wsl(facts)),
+        _ => findings.extend(
+            [kernel_module, libraries::user_space, libraries::of_another_driver, libraries::compat_incomplete]
+                .iter()
+                .filter_map(|check| check(facts)),
+        ),
     }
     findings.extend(
         [start::hidden_gpus, access::device_permission, access::shared_memory].iter().filter_map(|check| check(facts)),
@@ -72,11 +73,13 @@ fn age(facts: &Facts) -> Option<Finding> {
         Fit::MinorAhead => {
             let message = format!("CUDA {series} is ahead of {driver}: code compiled for the GPU runs, PTX does not");
             let older = facts.best_toolkit(|cuda| level.fit(cuda) == Fit::Full);
-            let fix = older.map(|older| facts.switch_to(&older, &[]).remark("then build again; or update the driver"));
+            let fix = older.map(|older| {
+                facts.switch_to(&older, &[]).remark(format!("then build again; or {}", driver::update(facts, "")))
+            });
             // With forward compatibility, this is as near as the driver gets, and `use` has said so.
             let severity =
                 if forward_compat::own_level(&facts.driver).fit(cuda) == Fit::TooOld { Note } else { Warning };
-            (severity.finding(Id::DriverBehindToolkit, message), fix.unwrap_or(Fix::advice("update the driver")))
+            (severity.finding(Id::DriverBehindToolkit, message), fix.unwrap_or(Fix::advice(driver::update(facts, ""))))
         }
         Fit::TooOld => {
             let message = format!("CUDA {series} needs {}, and this is {driver}", compat::driver_needed_by(cuda));
@@ -85,44 +88,6 @@ fn age(facts: &Facts) -> Option<Finding> {
         }
     };
     Some(finding.evidence(root.display()).fix(fix))
-}
-
-fn real(found: &Found) -> std::path::PathBuf {
-    files::real(&found.path)
-}
-
-fn is_in(found: &Found, folder: &str) -> bool {
-    real(found).parent().into_iter().flat_map(Path::iter).any(|part| part == folder)
-}
-
-fn remove(facts: &Facts, found: &Found, otherwise: Fix) -> Fix {
-    match &found.rule {
-        Rule::LibraryPath(entry) => facts.without_entry("LD_LIBRARY_PATH", entry),
-        _ => otherwise,
-    }
-}
-
-fn stubs(facts: &Facts) -> Option<Finding> {
-    let mut found =
-        ["libcuda.so.1", "libcuda.so", "libnvidia-ml.so.1"].into_iter().filter_map(|name| facts.loader.find(name, &[]));
-    let stub = found.find(|found| {
-        is_in(found, "stubs") || (facts.driver.init == Some(STUB) && found.path.ends_with("libcuda.so.1"))
-    })?;
-    let fix =
-        remove(facts, &stub, Fix::advice("take the stubs folder out of /etc/ld.so.conf.d, then run sudo ldconfig"));
-    let is_real = |found: Found| !is_in(&found, "stubs") && found.path != stub.path;
-    let has_driver = facts.driver.module.is_some()
-        || matches!(facts.driver.host, Host::Wsl2 | Host::Jetson | Host::Described)
-        || facts.loader.candidates("libcuda.so.1", &[]).any(is_real);
-    let (severity, message) = match has_driver {
-        true => (Error, "a stub, which is only for linking, is found before the real driver"),
-        false => {
-            (Note, "a stub stands in for the driver, which serves a build here but must not reach a machine with a GPU")
-        }
-    };
-    Some(
-        severity.finding(Id::StubDriver, message).evidence(format!("{} ({})", stub.path.display(), stub.rule)).fix(fix),
-    )
 }
 
 fn kernel_module(facts: &Facts) -> Option<Finding> {
@@ -178,97 +143,4 @@ fn kernel_module(facts: &Facts) -> Option<Finding> {
                     .remark("if it is not found, install your distribution's NVIDIA driver"),
             ),
     })
-}
-
-fn user_space(facts: &Facts) -> Option<Finding> {
-    let module = facts.driver.module.as_ref()?;
-    let Some(found) = facts.loader.find("libcuda.so.1", &[]) else {
-        let (severity, fix) = match facts.driver.host {
-            Host::Container => (
-                Note,
-                Fix::advice("start the container with --gpus all and NVIDIA_DRIVER_CAPABILITIES=compute,utility"),
-            ),
-            _ => (Error, Fix::advice("install the driver's libcuda package, then run sudo ldconfig")),
-        };
-        return Some(
-            severity
-                .finding(Id::DriverMissing, "the kernel module is loaded, but libcuda.so.1 is not found")
-                .evidence(format!("module {module}"))
-                .fix(fix),
-        );
-    };
-    let file = real(&found);
-    let library = files::name(&file)
-        .strip_prefix("libcuda.so.")
-        .and_then(Version::parse)
-        .filter(|version| version.major() > 100)?;
-    let evidence = format!("{} ({}); kernel module {module}", file.display(), found.rule);
-    if !is_in(&found, "compat") && !is_in(&found, "cuda-compat") && compat_note::branches(&file).is_none() {
-        let reboot = Fix::system("sudo reboot").remark("if it persists, reinstall the driver packages");
-        let is_modules = |other: Found| files::name(&real(&other)).ends_with(&module.to_string());
-        let fix = if facts.loader.candidates("libcuda.so.1", &[]).any(is_modules) {
-            remove(facts, &found, reboot)
-        } else {
-            reboot
-        };
-        return (library != *module).then(|| {
-            Error
-                .finding(Id::DriverMismatch, format!("libcuda is {library}, but the loaded kernel module is {module}"))
-                .evidence(evidence)
-                .fix(fix)
-        });
-    }
-    let is_consumer_card = facts.driver.gpus.iter().any(|gpu| gpu.name.contains("GeForce"));
-    let fault = match facts.driver.init {
-        Some(0) => None,
-        _ if library == *module => None,
-        _ if library < *module => Some("is older than the host's driver"),
-        Some(804) => Some("does not support this GPU"),
-        _ if is_consumer_card => Some("does not support GeForce cards"),
-        Some(803) => Some("does not support the host's driver"),
-        _ => compat_note::branches(&file)
-            .filter(|branches| !branches.contains(&module.major()))
-            .map(|_| "does not list the host's driver branch"),
-    }?;
-    let is_cudaups = facts.is_cudaups(&found.path);
-    let fix = match is_cudaups {
-        true => facts
-            .install(InstallOptions::default())
-            .then(RELOAD_SHELL)
-            .remark("tries it on this machine, and withdraws it"),
-        false => remove(facts, &found, Fix::system("sudo rm /etc/ld.so.conf.d/*compat*.conf && sudo ldconfig")),
-    };
-    Some(
-        Error
-            .finding(Id::CompatMismatch, format!("the cuda-compat libcuda {library} comes first, and {fault}"))
-            .evidence(evidence)
-            .fix(fix),
-    )
-}
-
-fn wsl(facts: &Facts) -> Vec<Finding> {
-    let from_windows = facts.system_root.join(WSL_LIBRARIES);
-    let put_first = Fix::from(Step::Prepend("LD_LIBRARY_PATH", from_windows.to_path_buf()));
-    let mut findings = Vec::new();
-    for found in ["libcuda.so.1", "libnvidia-ml.so.1"].into_iter().filter_map(|name| facts.loader.find(name, &[])) {
-        if !is_in(&found, "wsl") && !is_in(&found, "stubs") && from_windows.is_dir() {
-            let message = "Linux driver libraries shadow those that Windows provides; WSL2 needs no Linux driver";
-            findings.push(
-                Error
-                    .finding(Id::WslLinuxDriver, message)
-                    .evidence(format!("{} ({})", found.path.display(), found.rule))
-                    .fix(put_first.clone()),
-            );
-        }
-    }
-    if from_windows.join("libcuda.so").exists() && facts.loader.find("libcuda.so", &[]).is_none() {
-        let message = "libraries that open `libcuda.so` without a version will not find it";
-        findings.push(
-            Warning
-                .finding(Id::WslBareLibcuda, message)
-                .evidence("only libcuda.so.1 is in the loader's cache")
-                .fix(put_first),
-        );
-    }
-    findings
 }

@@ -21,6 +21,12 @@ pub fn failure(facts: &Facts, number: i32) -> Finding {
     let finding = Error.finding(Id::DriverInitFailed, format!("the driver does not start: cuInit returns {status}"));
     match number {
         SYSTEM_NOT_READY => fabric_manager(facts, finding),
+        _ if facts.driver.host == Host::Wsl2 => finding
+            .evidence("libcuda.so.1")
+            .fix(Fix::advice("in Windows, run `wsl --update` and `wsl --shutdown`, or update its driver")),
+        _ if facts.driver.host != Host::Linux => {
+            finding.evidence("libcuda.so.1").fix(Fix::advice("restart the container, or else the machine"))
+        }
         _ => finding.evidence("libcuda.so.1").fix(
             Fix::system("sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm")
                 .remark("often enough after a suspend; else reboot"),

@@ -1,9 +1,9 @@
-//! Loads every CUDA-using package of the Python environment in the loader model, and looks at the result.
+//! Loads every CUDA-using package, and all that a watched command loaded, in the loader model, and looks at the result.
 
 mod symbols;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::diagnose::Finding;
 use crate::diagnose::Id;
@@ -11,14 +11,12 @@ use crate::diagnose::Severity::{Error, Note, Warning};
 use crate::diagnose::facts::Facts;
 use crate::diagnose::faults::loadable::LoadCheck;
 use crate::diagnose::faults::missing::{self, Attempt};
-use crate::diagnose::fix::{Fix, PackageInstall};
+use crate::diagnose::fix::Fix;
 use crate::diagnose::inventory::Contents;
 use crate::host::elf::Unusable;
 use crate::host::loader::{Found, Loaded, Rule};
 use crate::model::library::is_cuda_soname;
 use crate::model::library::{is_driver, stem};
-use crate::model::version::Version;
-use crate::python::packages::Distribution;
 use crate::util::{files, text};
 use symbols::SymbolCheck;
 
@@ -27,8 +25,8 @@ struct LibraryCheck<'a> {
     findings: Vec<Finding>,
     symbols: SymbolCheck<'a>,
     loading: LoadCheck,
-    /// The environment's libraries that lose to others, by the fix that cures it.
-    displaced: Vec<(Fix, Found, BTreeSet<String>)>,
+    /// A run-time's own libraries that lose to others, by the fix that cures it and by whose they are.
+    displaced: Vec<(Fix, String, Found, BTreeSet<String>)>,
 }
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
@@ -40,15 +38,15 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
         displaced: Vec::new(),
     };
     facts.inventory.iter().for_each(|contents| survey.package(contents));
-    survey.opened_by_name();
+    survey.outside_packages();
     let LibraryCheck { mut findings, displaced, .. } = survey;
-    for (fix, found, names) in displaced {
+    for (fix, owner, found, names) in displaced {
         let folder = found.path.parent().unwrap_or(&found.path).display().to_string();
-        let message = format!("{folder} displaces the Python environment's own {}", text::summary(names));
+        let message = format!("{folder} displaces the {} of {owner}", text::summary(names));
         findings.push(Warning.finding(Id::LibraryDisplaced, message).evidence(found.rule).fix(fix));
     }
     findings.extend(cudnn_parts(facts));
-    findings.extend(nvrtc_companions(facts));
+
     findings
 }
 
@@ -64,7 +62,14 @@ impl LibraryCheck<'_> {
     fn attempt(&mut self, contents: &Contents, module: &Path) -> Attempt {
         let facts = self.facts;
         let process = facts.loader.load(Found { path: module.to_owned(), rule: Rule::Path });
-        self.process(&contents.package, &process);
+        let first = self.findings.len();
+        self.process(&process);
+        if contents.package.name != "torch" {
+            self.findings.extend(self.symbols.torch(&contents.package, &process));
+        }
+        if contents.is_optional(module) {
+            self.findings[first..].iter_mut().for_each(|finding| finding.severity = Note);
+        }
         if !contents.is_nvidias() {
             self.findings.extend(self.loading.runtime(facts, &process[0], &process));
         }
@@ -81,30 +86,53 @@ impl LibraryCheck<'_> {
         attempt
     }
 
-    /// Frameworks open cuDNN and NCCL at run time, so no file of theirs leads to these.
-    fn opened_by_name(&mut self) {
-        let loader = &self.facts.loader;
-        let sonames =
-            ["libcudnn.so.8", "libcudnn_cnn_infer.so.8", "libcudnn.so.9", "libcudnn_graph.so.9", "libnccl.so.2"];
-        for found in
-            sonames.iter().filter_map(|soname| loader.find(soname, &[])).filter(|found| loader.elf(&found.path).is_ok())
-        {
-            let process = loader.load(found);
-            self.findings.extend(self.loading.library(self.facts, &process[0], &process));
+    /// Frameworks open cuDNN and NCCL at run time, and other run-times open all of them so.
+    fn outside_packages(&mut self) {
+        let (facts, loader) = (self.facts, &self.facts.loader);
+        let parts =
+            ["libcudnn_cnn_infer.so.8", "libcudnn_graph.so.9"].iter().filter_map(|soname| loader.find(soname, &[]));
+        let requests = loader
+            .observed
+            .iter()
+            .flat_map(|log| log.requests.keys())
+            .filter(|request| is_cuda_soname(&request.name) && !request.is_dlopen);
+        let users = requests
+            .filter_map(|request| facts.vars.program(&request.by.to_string_lossy()).or(request.by.canonicalize().ok()));
+        let roots =
+            facts.copies().iter().cloned().chain(parts).chain(users.map(|path| Found { path, rule: Rule::Path }));
+        let mut seen: BTreeSet<_> = facts.inventory.iter().flat_map(|contents| contents.modules.clone()).collect();
+        for root in roots.filter(|root| loader.elf(&root.path).is_ok() && seen.insert(root.path.clone())) {
+            let process = loader.load(root);
+            self.findings.extend(self.loading.library(facts, &process[0], &process));
+            self.process(&process);
         }
     }
 
-    fn process(&mut self, package: &Distribution, process: &[Loaded]) {
+    /// The copy that was meant for a library that lost it to a variable, with whose it is.
+    fn displaced_copy(&self, loaded: &Loaded, process: &[Loaded]) -> Option<String> {
+        let (facts, found) = (
+            self.facts,
+            loaded.found.as_ref().filter(|found| matches!(found.rule, Rule::LibraryPath(_) | Rule::Preload))?,
+        );
+        if let Some(own) = facts.python_copy(files::name(&found.path)) {
+            return (!files::same_file(&own, &found.path)).then(|| "the Python environment".into());
+        }
+        let user =
+            process[loaded.parent?].path().filter(|_| is_cuda_soname(&loaded.name) && !is_driver(&loaded.name))?;
+        let own = facts.loader.candidates(&loaded.name, &[user]).find(|copy| matches!(copy.rule, Rule::Runpath(_)))?;
+        (!files::same_file(&own.path, &found.path)).then(|| facts.supplier(&own.path).to_string())
+    }
+
+    fn process(&mut self, process: &[Loaded]) {
         let facts = self.facts;
-        for found in process.iter().filter_map(|loaded| loaded.found.as_ref()).skip(1) {
-            let name = files::name(&found.path);
-            let overrides = matches!(found.rule, Rule::LibraryPath(_) | Rule::Preload);
-            if overrides && facts.python_copy(name).is_some_and(|own| !files::same_file(&own, &found.path)) {
-                let fix = facts.get_rid_of(found);
-                match self.displaced.iter_mut().find(|(known, ..)| *known == fix) {
-                    Some((.., names)) => drop(names.insert(name.to_owned())),
-                    None => self.displaced.push((fix, found.clone(), [name.to_owned()].into())),
-                }
+        for loaded in &process[1..] {
+            let Some((owner, found)) = self.displaced_copy(loaded, process).zip(loaded.found.as_ref()) else {
+                continue;
+            };
+            let (fix, name) = (facts.get_rid_of(found), files::name(&found.path).to_owned());
+            match self.displaced.iter_mut().find(|(known, whose, ..)| (known, whose) == (&fix, &owner)) {
+                Some((.., names)) => drop(names.insert(name)),
+                None => self.displaced.push((fix, owner, found.clone(), [name].into())),
             }
         }
         let located = |start: &str| {
@@ -131,9 +159,6 @@ impl LibraryCheck<'_> {
         for loaded in process {
             self.findings.extend(self.symbols.cuda(loaded, process));
         }
-        if package.name != "torch" {
-            self.findings.extend(self.symbols.torch(package, process));
-        }
     }
 }
 
@@ -142,7 +167,7 @@ fn damage(facts: &Facts, contents: &Contents) -> Vec<Finding> {
     let broken = |what: &str, path: &Path| {
         Note.finding(Id::PackageDamaged, format!("{} {what}", package.name))
             .evidence(path.display())
-            .fix(reinstall(package))
+            .fix(crate::diagnose::remedies::reinstall(package))
     };
     let is_framework = package.built_with().is_some();
     if contents.libraries.is_none()
@@ -163,11 +188,6 @@ fn damage(facts: &Facts, contents: &Contents) -> Vec<Finding> {
     contents.library_files().filter(is_damaged).map(finding).collect()
 }
 
-fn reinstall(package: &Distribution) -> Fix {
-    PackageInstall { reinstall: true, no_deps: true, ..PackageInstall::replacing(&package.name, package.pinned()) }
-        .into()
-}
-
 fn in_one_folder(a: &Path, b: &Path) -> bool {
     a.file_name().is_some_and(|name| files::same_file(a, &b.with_file_name(name)))
 }
@@ -185,32 +205,4 @@ fn cudnn_parts(facts: &Facts) -> Option<Finding> {
                 .fix(facts.get_rid_of(&found)),
         )
     })
-}
-
-fn nvrtc_companions(facts: &Facts) -> Vec<Finding> {
-    let sonames = ["libnvrtc.so.11.2", "libnvrtc.so.12", "libnvrtc.so.13"];
-    let copies = sonames
-        .iter()
-        .flat_map(|soname| [facts.python_copy(soname), facts.loader.find(soname, &[]).map(|found| found.path)])
-        .flatten();
-    let check = |nvrtc: PathBuf| {
-        let (real, wheel) = (nvrtc.canonicalize().ok()?, facts.owner(&nvrtc));
-        let in_name = files::name(&real)
-            .strip_prefix("libnvrtc.so.")
-            .and_then(Version::parse)
-            .filter(|version| version.parts().len() > 2);
-        let series = in_name.or_else(|| Version::leading(&wheel?.version))?.series();
-        let companion = format!("libnvrtc-builtins.so.{series}");
-        let fix = match wheel {
-            Some(wheel) => reinstall(wheel),
-            None => facts.switch_to(&series, &["nvrtc"]),
-        };
-        (!real.with_file_name(&companion).exists() && facts.loader.find(&companion, &[&nvrtc]).is_none()).then(|| {
-            Error
-                .finding(Id::NvrtcBuiltinsMissing, format!("NVRTC {series} needs {companion}, which is missing"))
-                .evidence(real.display())
-                .fix(fix)
-        })
-    };
-    copies.filter_map(check).collect()
 }
