@@ -84,7 +84,7 @@ fn wheels_that_the_environment_has_are_not_downloaded_again_unless_they_were_cha
     sandbox.write(format!("{SITE}/nvidia/cu13/lib/libnvvm.so.4"), "changed");
 
     sandbox.run("use --env").ok();
-    let requests = format!("{:?}", server.requests());
+    let requests = format!("{:?}", Vec::from_iter(server.requests().iter().filter(|request| request.sent > 1)));
     assert!(!requests.contains("nvidia_cuda_nvcc-"), "{requests}");
     assert!(requests.contains("nvidia_nvvm-") && requests.contains("nvidia_cuda_runtime-"), "{requests}");
     sandbox
