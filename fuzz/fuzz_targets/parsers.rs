@@ -2,6 +2,8 @@
 
 #![no_main]
 
+use std::ops::ControlFlow;
+
 use cudaup::detect::project_files;
 use cudaup::detect::requirement::Requirement;
 use cudaup::download::netrc;
@@ -9,7 +11,7 @@ use cudaup::environment::state::{self, State};
 use cudaup::project::manifest::Manifest;
 use cudaup::util::vars::Vars;
 use cudaup::archive::makeself::MakeselfHeader;
-use cudaup::host::{driver, ld_cache};
+use cudaup::host::{driver, fatbin, ld_cache, ld_debug};
 use cudaup::project::{lock::LockFile, pin};
 use cudaup::source::pypi::page;
 use cudaup::util::text;
@@ -18,7 +20,7 @@ use cudaup::model::version::{Request, Version};
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((choice, mut bytes)) = input.split_first() else { return };
     let decoded = text::decode(bytes);
-    match choice % 12 {
+    match choice % 14 {
         0 => drop(MakeselfHeader::read(&mut bytes)),
         1 => {
             if let Ok(request) = pin::parse(&decoded) {
@@ -66,6 +68,14 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
                 let _ = page::oldest_glibc(&wheel.file);
             }
         }
+        11 => {
+            let file = std::env::temp_dir().join(format!("cudaup-fuzz-{}.bin", std::process::id()));
+            std::fs::write(&file, bytes).unwrap();
+            // As a program or a wheel, and as the bare section, which no mutation would reach inside a program.
+            let _ = cudaup::diagnose::inspect::read(&file);
+            let _ = fatbin::walk(&std::fs::File::open(&file).unwrap(), 0..bytes.len() as u64, |_, _| ControlFlow::Continue(()));
+        }
+        12 => decoded.lines().for_each(|line| ld_debug::LoaderLog::default().read_line(line)),
         _ => drop(Requirement::parse(&decoded).map(|requirement| cudaup::detect::builds::of(&requirement))),
     }
 });

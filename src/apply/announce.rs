@@ -15,6 +15,9 @@ impl Installer<'_> {
             return Ok(());
         }
         InstallEvent::Started { mode: self.mode, title: &title(step) }.report();
+        if step.resolved.parts.takes_libraries_for_stubs(&step.resolved.package.offered) && !step.archives.is_empty() {
+            InstallEvent::LibrariesForStubs.report();
+        }
         let (at_hand, downloads): (Vec<_>, Vec<_>) =
             self.downloads(&step.resolved, &step.archives)?.into_iter().partition(|job| job.installed.is_some());
         if !at_hand.is_empty() {

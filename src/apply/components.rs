@@ -59,7 +59,12 @@ impl Installer<'_> {
         for name in names {
             require_removable(name, names, &draft.receipt.header, installed.name())?;
         }
-        names.iter().for_each(|name| draft.remove_component(name));
+        let goes_too = |name: &&String| {
+            component::twin_on_host(name)
+                .is_some_and(|twin| names.iter().any(|removed| removed == twin || removed == component::SBSA))
+        };
+        let twins: Vec<String> = draft.receipt.header.components.keys().filter(goes_too).cloned().collect();
+        names.iter().chain(&twins).for_each(|name| draft.remove_component(name));
         prefix::finish_toolkit(&mut draft)?;
         draft.commit()?;
         drop(lock);
@@ -110,7 +115,7 @@ fn drop_from_lock(asked: &mut ToolkitRequest, names: &[String]) {
         let parts = ProfileSettings::of_project(&unlocked, Some(entry))
             .for_installed_toolkit()
             .with_small(|name| !names.iter().any(|removed| removed == name))
-            .in_release(&entry.version);
+            .in_release(&entry.version, &entry.offered);
         entry.archives.retain(|archive| parts.includes(&archive.component));
     }
 }

@@ -102,7 +102,7 @@ fn unpack<'a>(
     blobs: &Blobs,
 ) -> Result<Unpacked<'a>> {
     let source = download.source;
-    let has_place = |name: &str| source.place(&unpacking, name).is_some();
+    let has_place = |name: &str| source.destination(&unpacking, name).is_some();
     if let Some(mut members) =
         download.installed.as_ref().and_then(|wheel| super::installed_wheels::members(wheel, blobs, &has_place))
     {
@@ -132,7 +132,7 @@ fn unpack<'a>(
 
     let offered = RefCell::new(BTreeSet::new());
     let fetched = read(&|name| {
-        let Some(place) = source.place(&unpacking, name) else { return false };
+        let Some(place) = source.destination(&unpacking, name) else { return false };
         let is_wanted = !source.is_all_in_one() || parts.includes(&place.component);
         offered.borrow_mut().insert(place.component);
         is_wanted

@@ -14,7 +14,8 @@ use crate::util::files;
 impl Installer<'_> {
     /// `None` unless the toolkit is that environment's own.
     pub(super) fn installed_wheel(&self, resolved: &Resolved, archive: &Archive) -> Option<Distribution> {
-        let copy = resolved.private_copy()?;
+        let copy =
+            resolved.private_copy().filter(|_| crate::model::component::twin_on_host(&archive.component).is_none())?;
         let python = self.context.likely_python().filter(|python| copy_name(python) == copy)?;
         let mut name = archive.file_name().split('-');
         let start = format!("{}-{}.dist-info", name.next()?, name.next()?);

@@ -75,7 +75,7 @@ impl Unpacked<'_> {
     }
 
     fn place(&self, name: &str) -> Option<Destination> {
-        self.source.place(&self.unpacking, name)
+        self.source.destination(&self.unpacking, name)
     }
 
     /// `None` for a member that is left out.

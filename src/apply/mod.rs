@@ -2,6 +2,7 @@
 //! resolve, plan, and then either print the steps or take them.
 
 mod announce;
+mod arm_side;
 mod borrow;
 pub mod compiler;
 mod components;

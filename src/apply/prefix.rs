@@ -36,7 +36,8 @@ pub fn finish_toolkit(draft: &mut Draft) -> Result<()> {
     write_launchers(draft)?;
     standardise_profile(draft)?;
     glibc_patch::apply(draft)?;
-    stubs::write_missing(draft)?;
+    stubs::write_missing(draft, header.platform)?;
+    super::arm_side::finish(draft)?;
     write_pkg_config(draft, &target)?;
     if draft.receipt.files.get("version.json").is_none_or(|entry| entry.components.is_empty()) {
         let version = json!({"cuda": {"name": "CUDA SDK", "version": header.version}});

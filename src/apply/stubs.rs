@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::host::elf_writer;
+use crate::model::platform::Platform;
 use crate::store::draft::Draft;
 use crate::util::error::{Result, error};
 use crate::util::text;
@@ -34,8 +35,7 @@ const STUBS: [Stub; 2] = [
     },
 ];
 
-pub fn write_missing(draft: &mut Draft) -> Result<()> {
-    let platform = draft.receipt.header.platform;
+pub fn write_missing(draft: &mut Draft, platform: Platform) -> Result<()> {
     let target = platform.target_dir();
     for stub in &STUBS {
         let name = format!("{target}/lib/stubs/{}", stub.file);

@@ -9,6 +9,7 @@ use crate::config::HostCompiler;
 use crate::config::keys;
 use crate::model::component::{self, Profile};
 use crate::model::origin::SourceName;
+use crate::model::platform::Platform;
 use crate::resolve::Flags;
 use crate::resolve::LocalArchive;
 use crate::selection::Context;
@@ -47,17 +48,27 @@ impl NetworkFlags {
 /// The flags that say how much of a toolkit is wanted.
 #[derive(clap::Args, Default)]
 pub struct PartFlags {
-    /// How much of the toolkit [default: full; minimal with -c]
+    /// How much of the toolkit [default: full; minimal with -c or --target]
     #[arg(long, ignore_case = true)]
     profile: Option<Profile>,
     /// A component on top of the profile, such as cublas; can be repeated
     #[arg(short, long = "component", value_name = "COMPONENT", value_delimiter = ',')]
     components: Vec<String>,
+    /// Cross-compile for Arm servers
+    #[arg(long, value_name = "PLATFORM", ignore_case = true, value_parser = PossibleValuesParser::new([PossibleValue::new("linux-sbsa").alias("arm64")]))]
+    target: Option<String>,
 }
 
 impl PartFlags {
+    /// On Arm, that target is the machine itself.
+    pub fn is_cross(&self) -> bool {
+        self.target.is_some() && Platform::host() == Platform::X86_64
+    }
+
     pub fn parsed(&self) -> Result<Flags> {
-        let components = self.components.iter().map(|typed| component::parse(typed)).collect::<Result<_>>()?;
+        let mut components: Vec<String> =
+            self.components.iter().map(|typed| component::parse(typed)).collect::<Result<_>>()?;
+        components.extend(self.is_cross().then(|| component::SBSA.to_owned()));
         Ok(Flags { profile: self.profile, components, ..Flags::default() })
     }
 }

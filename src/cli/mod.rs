@@ -11,6 +11,7 @@ mod exec;
 mod export;
 mod flags;
 mod hook;
+mod inspect;
 mod install;
 mod library;
 mod link;
@@ -113,7 +114,7 @@ enum Command {
     #[command(after_help = example(&["lock", "lock 11.8 12.4 13", "lock --upgrade"]))]
     Lock(lock::Args),
     /// Find out what is wrong with CUDA here, and how to fix it
-    #[command(after_help = example(&["doctor", "doctor --log build.log", "doctor --driver 535.104 --gpu A100"]))]
+    #[command(after_help = example(&["doctor", "doctor --log build.log", "doctor -- ./program", "doctor --driver 535.104 --gpu A100"]))]
     Doctor(doctor::Args),
     /// Work out the CUDA that a framework, driver and GPU need
     #[command(after_help = example(&["suggest", "suggest -r requirements/cuda.txt", "suggest torch==2.4 --driver 470.256.02"]))]
@@ -121,6 +122,9 @@ enum Command {
     /// Show which file each CUDA library would be loaded from, and why
     #[command(after_help = example(&["trace ./a.out", "trace libcusparse.so.12"]))]
     Trace(trace::Args),
+    /// Show what a program, library, wheel or folder needs to run, without running it
+    #[command(after_help = example(&["inspect ./a.out", "inspect dist/*.whl --gpu H100 --driver 550.54"]))]
+    Inspect(inspect::Args),
     /// Carry the pin to where cudaup is not
     #[command(after_help = example(&["export dockerfile -o Dockerfile", "export modulefile 12.4"]))]
     Export(export::Args),
@@ -245,6 +249,7 @@ fn dispatch_by_name(arguments: &[OsString]) -> Result<()> {
         Command::Uninstall(args) => uninstall::run(&context()?, &args),
         Command::Prune(args) => prune::run(&context()?, &args),
         Command::Suggest(args) => suggest::run(context()?, &args),
+        Command::Inspect(args) => inspect::run(context()?, &args),
         Command::Trace(args) => trace::run(&context()?, &args),
         Command::SelfUpdate(command) => self_update::run(&context()?, &command),
         Command::Exec(args) => exec::run(vars, &args),

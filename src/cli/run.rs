@@ -76,6 +76,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         command: &args.command,
         mode: if args.json { Mode::DryRun } else { args.dry_run.mode() },
         as_written: args.as_written,
+        is_cross: args.parts.is_cross(),
         more_parts: Vec::new(),
         source_packages: Default::default(),
         install_lock: None.into(),

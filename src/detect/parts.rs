@@ -39,10 +39,12 @@ pub fn found_by_scan(context: &Context, asked: &ToolkitRequest) -> Result<BTreeS
 
 /// Adds parts to `changes`, unless the manifest has them.
 pub fn add(changes: &mut Changes, parts: BTreeSet<String>, manifest: &Manifest) {
-    let has_all_components = changes.profile.or(manifest.profile) > Some(Profile::Minimal);
+    let profile = changes.profile.or(manifest.profile).unwrap_or(Profile::Minimal);
     for part in parts {
         let Some(library) = Library::named(&part) else {
-            changes.added_components.extend((!has_all_components).then_some(part));
+            changes
+                .added_components
+                .extend((profile <= Profile::Build && !profile.serves_builds_with(&part)).then_some(part));
             continue;
         };
         if manifest.libraries.iter().chain(&changes.added_libraries).all(|request| request.library != library) {

@@ -176,6 +176,11 @@ impl<'a> Facts<'a> {
         self.context.own_folders().iter().any(|folder| file.starts_with(folder))
     }
 
+    /// The loader names a program as it was typed.
+    pub fn requester(&self, named: &Path) -> Option<PathBuf> {
+        if named.components().count() == 1 { self.vars.program(named.to_str()?) } else { named.canonicalize().ok() }
+    }
+
     pub fn triton(&self) -> Option<&Distribution> {
         self.package("triton").or(self.package("pytorch-triton"))
     }

@@ -8,6 +8,7 @@ mod finding;
 pub mod fix;
 mod host;
 mod id;
+pub mod inspect;
 mod inventory;
 pub mod log;
 mod pins;

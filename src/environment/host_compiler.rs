@@ -117,12 +117,13 @@ pub fn present(context: &Context, vars: &Vars) -> Vec<(u32, PathBuf)> {
         Some((major, vars.program(&format!("g++-{major}")).or_else(toolset)?))
     });
     let mut managed: Vec<_> = context.installed(PackageKind::Compilers).collect();
+    managed.retain(|gcc| gcc.root.join(MANAGED_CXX).exists());
     managed.sort_by(|a, b| b.header.version.cmp(&a.header.version));
     versioned.chain(managed.iter().map(|gcc| (gcc.header.version.major(), gcc.root.join(MANAGED_CXX)))).collect()
 }
 
 /// Debian and Ubuntu link `g++` to `x86_64-linux-gnu-g++-12`.
-fn major_in_name(cxx: &Path) -> Option<u32> {
+pub(super) fn major_in_name(cxx: &Path) -> Option<u32> {
     files::name(&cxx.canonicalize().ok()?).rsplit_once("g++-")?.1.parse().ok()
 }
 

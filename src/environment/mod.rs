@@ -3,6 +3,7 @@
 pub mod borrowing;
 mod change;
 pub mod compiler_cache;
+pub mod cross;
 pub mod forward_compat;
 pub mod host_compiler;
 pub mod library_path;

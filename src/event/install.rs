@@ -38,6 +38,7 @@ pub enum InstallEvent<'a> {
     ForwardCompatServes { driver: &'a str, cuda: &'a Version, needed: &'a Version, gpu: Option<&'a str> },
     ForwardCompatIncomplete { absent: &'a [String] },
     ForwardCompatDiscarded,
+    LibrariesForStubs,
     DriverTooOld { cuda: &'a Version, driver: &'a str, cause: &'a str, newest: Option<&'a Version> },
     GpuUnsupported { cuda: &'a Version, gpu: &'a Capability },
     FileAlreadyInstalled { package: &'a Package },

@@ -17,7 +17,9 @@ pub fn environment(needs: &Portable, name: &str) -> Result<String> {
     let mut packages = vec![format!("cuda-version={series}")];
     match needs.parts.profile {
         Profile::Full => packages.push(format!("cuda-toolkit={cuda}")),
-        Profile::Libraries => packages.extend([format!("cuda-compiler={cuda}"), format!("cuda-libraries-dev={cuda}")]),
+        Profile::Build | Profile::Libraries => {
+            packages.extend([format!("cuda-compiler={cuda}"), format!("cuda-libraries-dev={cuda}")])
+        }
         Profile::Minimal => packages.push(format!("cuda-compiler={cuda}")),
     }
     for component in

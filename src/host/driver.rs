@@ -39,7 +39,7 @@ impl Host {
             Self::Wsl2
         } else if Platform::of_arm_machine(root) == Platform::Jetson {
             Self::Jetson
-        } else if root.join(".dockerenv").exists() || root.join("run/.containerenv").exists() {
+        } else if is_container(root) {
             Self::Container
         } else {
             Self::Linux
@@ -66,6 +66,11 @@ pub struct Driver {
 /// `CUDAUP_SYSROOT` stands in for `/` where kernel and driver state is read, as from a captured copy.
 pub fn system_root(vars: &Vars) -> PathBuf {
     vars.path("CUDAUP_SYSROOT").unwrap_or(Path::new("/")).to_owned()
+}
+
+/// Also on WSL2 and on a Jetson.
+pub fn is_container(root: &Path) -> bool {
+    root.join(".dockerenv").exists() || root.join("run/.containerenv").exists()
 }
 
 /// Tells this machine from others of its kind.

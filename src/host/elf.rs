@@ -59,6 +59,13 @@ impl Elf {
         }
     }
 
+    /// For any 64-bit processor, whose number comes too.
+    pub fn read_for_any_machine(path: &Path) -> Option<(Self, u16)> {
+        let data = open(path)?;
+        let header = ElfHeader::parse(&data).ok()?;
+        Some((Self::parse(&data)?, header.e_machine(header.endian().ok()?).0))
+    }
+
     /// From the program headers, as the loader does: section headers may be stripped or stale.
     fn parse(data: &ReadCache<std::fs::File>) -> Option<Self> {
         let header = ElfHeader::parse(data).ok()?;

@@ -1,4 +1,4 @@
-//! The GPUs that a file has code for, from the headers of its fat binaries. The code itself, compressed or not, is never read.
+//! The GPUs that a file has code for, from the headers of its fat binaries.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -35,6 +35,14 @@ pub enum Code {
     OnlyFor(BTreeSet<Arch>),
 }
 
+/// Where an image's code lies in the file.
+pub struct Payload {
+    pub start: u64,
+    pub size: u64,
+    /// For PTX, the version of its language.
+    pub format: [u32; 2],
+}
+
 pub struct Damaged;
 
 pub fn is_present(library: &Path) -> bool {
@@ -47,7 +55,7 @@ pub fn code_for(library: &Path, gpu: &Capability) -> Code {
         return Code::Unknown;
     };
     let mut others = BTreeSet::new();
-    let visit = |image: Image| {
+    let visit = |image: Image, _| {
         if image.arch.runs_on(gpu, image.is_ptx) {
             return ControlFlow::Break(());
         }
@@ -65,7 +73,7 @@ pub fn code_for(library: &Path, gpu: &Capability) -> Code {
 pub fn walk(
     file: &File,
     section: Range<u64>,
-    mut visit: impl FnMut(Image) -> ControlFlow<()>,
+    mut visit: impl FnMut(Image, Payload) -> ControlFlow<()>,
 ) -> Result<ControlFlow<()>, Damaged> {
     let (mut position, mut container_end) = (section.start, section.start);
     for _ in 0..MAX_HEADERS {
@@ -87,8 +95,13 @@ pub fn walk(
             if field(4, 4) < HEADER as u64 || number >= 1_000 {
                 return Err(Damaged);
             }
+            let payload = Payload {
+                start: position + field(4, 4),
+                size: field(8, 8),
+                format: [field(26, 2) as u32, field(24, 2) as u32],
+            };
             if [KIND_PTX, KIND_CUBIN].contains(&kind)
-                && visit(Image { arch: Arch { gpu, suffix }, is_ptx: kind == KIND_PTX }).is_break()
+                && visit(Image { arch: Arch { gpu, suffix }, is_ptx: kind == KIND_PTX }, payload).is_break()
             {
                 return Ok(ControlFlow::Break(()));
             }

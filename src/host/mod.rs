@@ -1,5 +1,6 @@
 //! Reads this machine: its driver, its loader, and the toolkits that others put on it.
 
+pub mod binary;
 pub mod bundled;
 pub mod cmake_cache;
 pub mod compat_note;

@@ -37,7 +37,7 @@ impl Mirror<'_> {
         let mut packages = Vec::new();
         for asked in all_asked {
             for entry in self.entries_to_mirror(asked, platforms)? {
-                packages.extend(self.packages_of(&entry)?);
+                packages.extend(self.packages_of(&entry)?.into_iter().flat_map(crate::source::cross::by_side));
             }
         }
         self.copy_archives(folder, &packages)?;

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::library::Library;
+use super::platform::Platform;
 use super::version::Version;
 use crate::util::error::{Error, Result, error};
 use crate::util::table::{self, Row};
@@ -14,6 +15,11 @@ use crate::util::text;
 
 /// Stands for all of a runfile, and for a toolkit from before CUDA 11, which has no parts.
 pub const WHOLE: &str = "toolkit";
+
+/// The headers and link stubs of all libraries, in a source that has them apart.
+pub const STUBS: &str = "stubs";
+/// The runtime for Arm servers, in a toolkit for x86. With it, each library has a twin such as `cublas_sbsa`.
+pub const SBSA: &str = "sbsa";
 
 /// By name, because a manifest's licence field does not tell these from the rest.
 const DRIVER_PARTS: [&str; 11] = [
@@ -35,6 +41,8 @@ const DRIVER_PARTS: [&str; 11] = [
 pub enum Profile {
     /// Compile and link a kernel, Thrust included
     Minimal,
+    /// Also the headers and link stubs of every library: enough to build anything
+    Build,
     /// Also every library and header
     Libraries,
     /// All but the driver
@@ -45,10 +53,10 @@ impl FromStr for Profile {
     type Err = Error;
 
     fn from_str(word: &str) -> Result<Self> {
-        let all = [Self::Minimal, Self::Libraries, Self::Full];
+        let all = [Self::Minimal, Self::Build, Self::Libraries, Self::Full];
         all.into_iter().find(|profile| profile.to_string().eq_ignore_ascii_case(word.trim())).ok_or_else(|| {
             error!("`{}` is not a profile", text::excerpt(word))
-                .hint(text::did_you_mean(word, ["minimal", "libraries", "full"]))
+                .hint(text::did_you_mean(word, ["minimal", "build", "libraries", "full"]))
         })
     }
 }
@@ -57,6 +65,7 @@ impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Minimal => "minimal",
+            Self::Build => "build",
             Self::Libraries => "libraries",
             Self::Full => "full",
         })
@@ -82,13 +91,34 @@ impl Parts {
         parts
     }
 
-    /// Adds the components that, in this release, hold one which later came to stand alone.
-    pub fn in_release(&self, version: &Version) -> Self {
+    /// Adds the components that, in this release, hold one which later came to stand alone,
+    /// and the whole libraries where it does not offer their stubs apart.
+    pub fn in_release(&self, version: &Version, offered: &BTreeSet<String>) -> Self {
         let mut parts = self.clone();
+        if self.takes_libraries_for_stubs(offered) {
+            known().into_iter().filter(|name| has_stubs(name)).for_each(|name| parts.imply(name));
+        }
         for name in known().into_iter().filter(|name| self.includes(name) && holder(name, version) != *name) {
             parts.imply(holder(name, version));
         }
         parts
+    }
+
+    pub fn takes_libraries_for_stubs(&self, offered: &BTreeSet<String>) -> bool {
+        self.profile == Profile::Build && !offered.contains(STUBS)
+    }
+
+    pub fn is_cross(&self) -> bool {
+        self.implied.contains(SBSA)
+    }
+
+    /// A toolkit for Arm needs no Arm side.
+    pub fn on(mut self, platform: Platform) -> Self {
+        if platform != Platform::X86_64 {
+            self.named.remove(SBSA);
+            self.implied.remove(SBSA);
+        }
+        self
     }
 
     /// Adds the small components that pass `is_at_hand`. Nothing demands them of a toolkit or a lock that lacks them.
@@ -105,7 +135,12 @@ impl Parts {
     }
 
     pub fn includes(&self, name: &str) -> bool {
-        name == WHOLE || profile_of(name) <= self.profile || self.implied.contains(name)
+        match name {
+            _ if name == WHOLE || self.implied.contains(name) => true,
+            STUBS => self.profile == Profile::Build,
+            _ => twin_on_host(name)
+                .map_or(profile_of(name) <= self.profile, |twin| self.is_cross() && self.includes(twin)),
+        }
     }
 
     /// A named component that cudaup's table lacks. It may be new, but is not worth fetching a runfile to find out.
@@ -177,6 +212,29 @@ pub fn is_plain(name: &str) -> bool {
 
 pub fn is_driver_part(name: &str) -> bool {
     DRIVER_PARTS.iter().any(|part| name.starts_with(part))
+}
+
+pub fn has_stubs(name: &str) -> bool {
+    cell(name, "stubs") == "yes"
+}
+
+/// `None` for a program, and for headers that are the same on both sides.
+pub fn twin_on_sbsa(name: &str) -> Option<String> {
+    match name {
+        "cudart" => Some(SBSA.into()),
+        _ => matches!(profile_of(name), Profile::Build | Profile::Libraries).then(|| format!("{name}_{SBSA}")),
+    }
+}
+
+pub fn twin_on_host(name: &str) -> Option<&str> {
+    if name == SBSA { Some("cudart") } else { name.strip_suffix(SBSA)?.strip_suffix('_') }
+}
+
+impl Profile {
+    /// Whether a build that uses a component needs no more than this profile.
+    pub fn serves_builds_with(self, name: &str) -> bool {
+        profile_of(name) <= self || (self == Self::Build && has_stubs(name))
+    }
 }
 
 pub fn profile_of(name: &str) -> Profile {

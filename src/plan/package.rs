@@ -70,7 +70,7 @@ fn to_add(resolved: &Resolved, header: &Header) -> BTreeSet<String> {
     let package = &resolved.package;
     // Only reading an archive that holds everything tells what that is.
     let offered = if package.offered.contains(WHOLE) { &header.offered } else { &package.offered };
-    let parts = resolved.parts.in_release(&package.version);
+    let parts = resolved.parts_in_release();
     let mut names: BTreeSet<String> = offered
         .iter()
         .filter(|name| parts.includes(name) && !header.has(name) && package.supplies(name))
@@ -105,7 +105,7 @@ fn create(resolved: &Resolved, shared: Option<&Installed>, inventory: &Inventory
     let arriving = match shared {
         Some(shared) => shared.header.components.keys().cloned().chain(to_add(resolved, &shared.header)).collect(),
         None => {
-            let parts = resolved.parts.in_release(&resolved.package.version);
+            let parts = resolved.parts_in_release();
             let components = resolved.package.archives.iter().map(|archive| archive.component.clone());
             components.filter(|name| parts.includes(name)).collect()
         }

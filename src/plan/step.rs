@@ -92,7 +92,7 @@ pub struct ReusedComponent {
 impl PackageStep {
     /// What to take out of an archive that holds everything.
     pub fn parts(&self) -> Parts {
-        let mut parts = self.resolved.parts.in_release(&self.resolved.package.version);
+        let mut parts = self.resolved.parts_in_release();
         self.arriving.iter().for_each(|name| parts.imply(name));
         parts
     }

@@ -222,16 +222,16 @@ impl<'a> Locker<'a> {
         parts: &Parts,
         kept: Option<&LockedToolkit>,
     ) -> Result<Package> {
-        let mut archives = Vec::new();
+        let (mut archives, parts) = (Vec::new(), &parts.clone().on(platform));
         if let Some(kept) = kept.filter(|kept| kept.source == source.name()) {
-            let wanted = parts.in_release(&kept.version);
+            let wanted = parts.in_release(&kept.version, &kept.offered);
             let package = self.resolver.validated(kept.toolkit(), &kept.version, |name| wanted.includes(name))?;
             if kept.missing_component(&wanted).is_none() {
                 return Ok(package);
             }
             archives = package.archives;
         }
-        let mut package = source.toolkit(release, platform, parts)?;
+        let mut package = source.release(release, platform, parts)?;
         archives.extend(choose(&package, parts, |name| archives.iter().any(|archive| archive.component == name))?);
         self.add_sha256(&mut archives)?;
         package.archives = archives;
@@ -293,7 +293,7 @@ impl<'a> Locker<'a> {
             },
             HostCompiler::Gcc(_) | HostCompiler::Auto | HostCompiler::None | HostCompiler::Path(_) => return Ok(kept),
         };
-        match self.resolver.sources.for_compilers()?.compiler(major, entry.platform) {
+        match self.resolver.sources.for_compilers()?.compiler(major, entry.platform, entry.platform) {
             Ok(package) => Ok(Some(CompilerBuild { gcc: package.version, archives: package.archives })),
             Err(cause) => {
                 ResolveEvent::CompilerLeftOut { gcc: major, platform: entry.platform, cause: &cause }.report();

@@ -128,6 +128,10 @@ impl Resolved {
         Self { package, parts: Parts::new(Profile::Full, []), provenance, copy: None, found_at: None }
     }
 
+    pub fn parts_in_release(&self) -> Parts {
+        self.parts.in_release(&self.package.version, &self.package.offered)
+    }
+
     /// What follows the `+` in its name, if it is a Python environment's own toolkit.
     pub fn private_copy(&self) -> Option<&str> {
         if let Provenance::Environment(copy) = &self.provenance {
@@ -165,6 +169,9 @@ impl<'a> Resolver<'a> {
         let mut resolution = self.toolkit(&needs.asked, needs.toolkit)?;
         let Some(cuda) = resolution.cuda().cloned() else { return Ok(resolution) };
         resolution.packages.extend(self.libraries(needs, &cuda)?);
+        if resolution.linked.is_none() && resolution.packages[0].parts.is_cross() {
+            resolution.packages.extend(self.cross_compiler(&needs.asked, &cuda)?);
+        }
         Ok(resolution)
     }
 

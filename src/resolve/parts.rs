@@ -2,7 +2,7 @@
 
 use super::Flags;
 use crate::config::{Settings, keys};
-use crate::model::component::{self, Parts, Profile};
+use crate::model::component::{Parts, Profile};
 use crate::project::lock::LockedToolkit;
 use crate::selection::ToolkitRequest;
 use crate::util::error::Result;
@@ -71,10 +71,10 @@ impl ProfileSettings {
         let profile = profiles.into_iter().flatten().next().unwrap_or(Profile::Minimal);
         // `--profile` starts afresh.
         let kept = if self.flag.is_none() { &self.named_in_lock[..] } else { &[] };
-        let detected = self.detected.iter().filter(|name| component::profile_of(name) > profile);
+        let detected = self.detected.iter().filter(|name| !profile.serves_builds_with(name));
         let mut parts = Parts::new(profile, self.named.iter().chain(kept).chain(detected).cloned());
         self.loaded.iter().for_each(|name| parts.imply(name));
-        parts
+        parts.on(crate::model::platform::Platform::host())
     }
 }
 

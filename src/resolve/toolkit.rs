@@ -112,11 +112,15 @@ impl Resolver<'_> {
             }
             return Ok(vec![self.sources.get(&name)?]);
         }
-        Ok(if parts.profile == Profile::Full { self.sources.for_whole_toolkit() } else { self.sources.for_parts() })
+        Ok(match parts.profile {
+            Profile::Full => self.sources.for_whole_toolkit(),
+            Profile::Build => self.sources.for_stubs(),
+            Profile::Minimal | Profile::Libraries => self.sources.for_parts(),
+        })
     }
 
     fn locked_toolkit(&self, locked: &LockedToolkit, parts: Parts, installed: Option<&Installed>) -> Result<Resolved> {
-        let in_release = parts.in_release(&locked.version);
+        let in_release = parts.in_release(&locked.version, &locked.offered);
         let package = self.validated(locked.toolkit(), &locked.version, |name| in_release.includes(name))?;
 
         let copy = installed.map(|installed| installed.root.clone());
@@ -154,7 +158,7 @@ impl Resolver<'_> {
             return Ok(());
         };
         let parts = Parts::new(Profile::Minimal, package.archives.iter().map(|archive| archive.component.clone()));
-        let release = match source.toolkit(&Request::Version(package.version.clone()), package.platform, &parts) {
+        let release = match source.release(&Request::Version(package.version.clone()), package.platform, &parts) {
             Ok(release) => release,
             Err(cause) if cause.allows_another_source() => return Ok(()),
             Err(cause) => return Err(cause),
@@ -184,12 +188,18 @@ impl Resolver<'_> {
             return Ok(resolved);
         }
         let Package { version, source: own, platform, offered, .. } = &resolved.package;
-        let parts = resolved.parts.in_release(version);
+        let parts = &resolved.parts;
         let mut order = self.sources.for_parts();
-        order.sort_by_key(|source| (source.is_all_in_one(), source.name() != *own));
+        order.sort_by_key(|source| {
+            (
+                source.is_all_in_one(),
+                parts.profile == Profile::Build && !source.has_stubs_apart(),
+                source.name() != *own,
+            )
+        });
         let what = format!("{} for CUDA {version}", text::summary(lacking));
         self.search.first(&order, (Product::Toolkit.name(), &what), |source| {
-            let release = source.toolkit(&Request::Version(version.clone()), *platform, &parts)?;
+            let release = source.release(&Request::Version(version.clone()), *platform, parts)?;
             let mut completed = Resolved { found_at: Some(source.name()), ..resolved.clone() };
             if source.is_all_in_one() {
                 completed.package.archives.retain(|archive| archive.component != WHOLE);
@@ -203,7 +213,7 @@ impl Resolver<'_> {
                 completed.package.offered.extend(release.offered.iter().cloned());
             }
             let is_there = |name: &str| name != WHOLE && !lacking.contains(name) && offered.contains(name);
-            completed.package.archives.extend(choose(&release, &parts, is_there)?);
+            completed.package.archives.extend(choose(&release, parts, is_there)?);
             Ok(completed)
         })
     }
@@ -228,7 +238,7 @@ impl Resolver<'_> {
         };
         let subject = format!("CUDA {request}");
         self.search.first(&self.order_for(request, &parts)?, (Product::Toolkit.name(), &subject), |source| {
-            let mut package = source.toolkit(request, Platform::host(), &parts.clone().with_small(|_| true))?;
+            let mut package = source.release(request, Platform::host(), &parts.clone().with_small(|_| true))?;
             let parts = parts.clone().with_small(|name| package.supplies(name));
             if installed.is_some_and(|installed| *installed >= package.version) {
                 return Ok(None);
@@ -279,14 +289,14 @@ impl Resolver<'_> {
 
 /// The components that are wanted and not covered.
 fn lacking(resolved: &Resolved, is_covered: impl Fn(&str) -> bool) -> BTreeSet<String> {
-    let (parts, offered) = (resolved.parts.in_release(&resolved.package.version), &resolved.package.offered);
+    let (parts, offered) = (resolved.parts_in_release(), &resolved.package.offered);
     let wanted = offered.iter().map(String::as_str).filter(|name| parts.includes(name)).chain(parts.lacking(offered));
     wanted.filter(|name| !is_covered(name)).map(Into::into).collect()
 }
 
 /// The archives of a release that hold what is wanted and is not there yet.
 pub(super) fn choose(release: &Package, parts: &Parts, is_there: impl Fn(&str) -> bool) -> Result<Vec<Archive>> {
-    let parts = parts.in_release(&release.version);
+    let parts = parts.in_release(&release.version, &release.offered);
     let is_needed = |name: &str| parts.includes(name) && !is_there(name);
     let not_offered = parts.lacking(&release.offered).filter(|name| !is_there(name));
     let without_archive =

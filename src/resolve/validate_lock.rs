@@ -15,7 +15,7 @@ impl Resolver<'_> {
     pub fn validated(&self, mut package: Package, cuda: &Version, wanted: impl Fn(&str) -> bool) -> Result<Package> {
         package.archives.retain(|archive| wanted(&archive.component));
         for archive in &package.archives {
-            if !self.sources.get(&archive.source)?.could_give(archive, cuda) {
+            if !self.sources.get(&archive.source)?.could_give_for_either_side(archive, cuda) {
                 let (path, component) = (&archive.path, &archive.component);
                 return Err(bad_lock(format!(
                     "cudaup.lock gives {path} for {component}, which is not an archive of it"

@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::command_line::{may_start_cmake, words};
+use super::command_line::{is_build, may_start_cmake, words};
+use crate::environment::cross;
 use crate::event::RunEvent;
 use crate::host::cmake_cache::Cache;
 use crate::selection::Toolkit;
@@ -22,18 +23,10 @@ pub fn check(
     run_command: &str,
 ) -> Result<()> {
     let words = words(command);
-    let renews = |word: &String| ["--fresh", "rm"].contains(&&**word) || word.starts_with("-DCMAKE_CUDA_COMPILER");
-    if words.iter().any(renews) {
+    if renews(&words) {
         return Ok(());
     }
-    let named = named_folders(&words, cwd);
-    let names_build_tool = words.iter().any(|word| ["make", "ninja"].contains(&files::name(Path::new(word))));
-    let builds = (names_build_tool && !named.is_empty()) || may_start_cmake(command, cwd);
-    let caches: Vec<Cache> = match Cache::read(cwd.to_owned()) {
-        _ if !named.is_empty() => named.into_iter().filter_map(Cache::read).collect(),
-        Some(here) => vec![here],
-        None => Cache::near(cwd).collect(),
-    };
+    let (caches, builds) = caches_of(command, cwd);
     let resolve = |path: &Path| {
         if private_folders.iter().any(|folder| path.starts_with(folder)) {
             toolkit.root.clone()
@@ -51,6 +44,43 @@ pub fn check(
     }
     RunEvent::StaleCmakeFolder { cause: &cause }.report();
     Ok(())
+}
+
+/// CMake reads the variables that make it cross-compile only when it first configures a folder.
+pub fn check_target(command: &[OsString], cwd: &Path, is_cross: bool, run_command: &str) -> Result<()> {
+    if !is_build(command, cwd) {
+        return Ok(());
+    }
+    let (caches, builds) = caches_of(command, cwd);
+    let is_other = |cache: &Cache| {
+        cache.value("CMAKE_TOOLCHAIN_FILE").is_some_and(|file| file.ends_with(cross::TOOLCHAIN)) != is_cross
+    };
+    match caches.first() {
+        Some(cache) if builds && !renews(&words(command)) && caches.iter().all(is_other) => {
+            let side = if is_cross { "this machine" } else { "--target linux-sbsa" };
+            Err(error!("the CMake build in {} was configured for {side}", text::typed(&cache.folder))
+                .run(cache.renewal(run_command)))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn renews(words: &[String]) -> bool {
+    words.iter().any(|word| ["--fresh", "rm"].contains(&&**word) || word.starts_with("-DCMAKE_CUDA_COMPILER"))
+}
+
+/// The build folders that a command may use, and whether it will start CMake.
+fn caches_of(command: &[OsString], cwd: &Path) -> (Vec<Cache>, bool) {
+    let words = words(command);
+    let named = named_folders(&words, cwd);
+    let names_build_tool = words.iter().any(|word| ["make", "ninja"].contains(&files::name(Path::new(word))));
+    let builds = (names_build_tool && !named.is_empty()) || may_start_cmake(command, cwd);
+    let caches = match Cache::read(cwd.to_owned()) {
+        _ if !named.is_empty() => named.into_iter().filter_map(Cache::read).collect(),
+        Some(here) => vec![here],
+        None => Cache::near(cwd).collect(),
+    };
+    (caches, builds)
 }
 
 /// For `exec`, which looks at no folder unless the command may start CMake.

@@ -22,6 +22,8 @@ pub struct Job<'a> {
     pub mode: Mode,
     /// Nothing is adapted.
     pub as_written: bool,
+    /// It builds for Arm.
+    pub is_cross: bool,
     /// Parts that a failure has shown to be needed.
     pub more_parts: Vec<&'static str>,
     pub source_packages: OnceCell<SourcePackages>,

@@ -21,7 +21,7 @@ use crate::apply::Installer;
 use crate::config::{HostCompiler, Origin, keys};
 use crate::detect::{parts, usage};
 use crate::environment::tools::pass_down;
-use crate::environment::{Change, Environment, Options, Purpose};
+use crate::environment::{Change, Environment, Options, Purpose, cross};
 use crate::event::RunEvent;
 use crate::host::driver::Driver;
 use crate::model::component::{self, Profile};
@@ -72,6 +72,7 @@ impl Job<'_> {
             }
             .adapt(&mut adapted)?;
             cmake::check(self.command, self.context.cwd()?, toolkit, adapted.private_folders(), &self.as_typed())?;
+            cmake::check_target(self.command, self.context.cwd()?, self.is_cross, &self.as_typed())?;
         }
         adapted.announce();
         let for_builds = |vars: &Vars| {
@@ -79,10 +80,15 @@ impl Job<'_> {
             if selection.toolkit.is_some() {
                 let target = self.build_target(&selection, &requirements, vars, &changes);
                 changes.extend(wheel_cache::changes(&environment.users_vars, &target));
-                changes.extend(environment.runpath_changes(environment.runpath(&selection, vars)?));
+                if !self.is_cross {
+                    changes.extend(environment.runpath_changes(environment.runpath(&selection, vars)?));
+                }
             }
             changes.extend(parallelism::changes(&environment.users_vars));
             changes.extend(adapted.changes);
+            if let Some(toolkit) = selection.toolkit.as_ref().filter(|_| self.is_cross) {
+                changes.extend(cross::changes(self.context, toolkit, &environment.users_vars)?);
+            }
             Ok(changes)
         };
         let mut vars = environment.for_program_with(&selection, Options { with_cc, ..self.options() }, for_builds)?;
@@ -187,7 +193,7 @@ impl Job<'_> {
         let declared: BTreeSet<String> = constraints.map(|constraint| constraint.claim.to_string()).collect();
         let chosen = architectures::VARIABLES.map(|name| vars.text(name));
         let libraries = crate::environment::selected_state::libraries_digest(selection);
-        format!("{toolkit:?} {libraries} {torch:?} {declared:?} {chosen:?} {architectures:?}")
+        format!("{toolkit:?} {libraries} {torch:?} {declared:?} {chosen:?} {architectures:?} {}", self.is_cross)
     }
 
     /// The start of a command that runs something else in the same way.
@@ -195,7 +201,7 @@ impl Job<'_> {
         let version = self.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
         let gpus = self.context.settings.text(&keys::GPU.any).filter(|it| matches!(it.origin, Origin::Flag(_)));
         let gpus = gpus.map(|gpus| format!(" --gpu {}", text::typed(&gpus.value))).unwrap_or_default();
-        format!("cudaup run{version}{gpus}")
+        format!("cudaup run{version}{gpus}{}", if self.is_cross { " --target linux-sbsa" } else { "" })
     }
 
     /// The component that has the command's program, unless the user has a program of that name already.
@@ -223,15 +229,19 @@ impl Job<'_> {
     }
 
     fn add_parts(&self, installer: &Installer, asked: &mut ToolkitRequest, parts: Vec<String>) -> Result<()> {
-        let python = self.python();
+        // Wheels have nothing for the Arm side.
+        let python = self.python().filter(|_| !self.is_cross);
         let is_locked = asked.locked().is_some();
+        let profile = self.flags.profile.or(self.context.settings.value_for_this_command(&keys::PROFILE)?);
         let request = asked.request.clone();
         if parts.is_empty() && asked.clone().select(self.context).is_ok() {
             return Ok(());
         }
         let manifest = requirements::manifest_of(self.context, asked)?;
-        let mut changes =
-            Changes { profile: manifest.profile.or((!is_locked).then_some(Profile::Minimal)), ..Changes::default() };
+        let mut changes = Changes {
+            profile: profile.or(manifest.profile).or((!is_locked).then_some(Profile::Minimal)),
+            ..Changes::default()
+        };
         if let Some(offer) = (!parts.is_empty()).then(|| installer.resolver.offer(&request)).flatten() {
             // A failure has the last word on whether a wheel's copy will do.
             let mut lacking = parts::not_lent(parts, python.as_ref(), &offer.version);
@@ -239,6 +249,9 @@ impl Job<'_> {
             parts::add(&mut changes, lacking, manifest);
             installer.keep_obtainable(&mut changes, &request);
         }
+        changes
+            .added_components
+            .extend(self.more_parts.iter().filter(|part| component::has_stubs(part)).map(ToString::to_string));
         changes.apply_to(manifest);
         Ok(())
     }

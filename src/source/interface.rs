@@ -43,6 +43,11 @@ pub trait Source: Sync {
         false
     }
 
+    /// Whether it has the headers and link stubs of the libraries without the libraries.
+    fn has_stubs_apart(&self) -> bool {
+        false
+    }
+
     fn versions(&self, platform: Platform) -> Result<Vec<Version>>;
 
     /// The newest release that fits, with at least the archives for `parts`.
@@ -66,7 +71,8 @@ pub trait Source: Sync {
         false
     }
 
-    fn compiler(&self, major: u32, _platform: Platform) -> Result<Package> {
+    /// One that runs on `platform`, and compiles for `target`.
+    fn compiler(&self, major: u32, _platform: Platform, _target: Platform) -> Result<Package> {
         Err(error!("it has no gcc {major}").kind(Kind::Missing))
     }
 

@@ -3,6 +3,7 @@
 //! A new source is a file that implements [`Source`], and a line in [`SOURCES`].
 
 pub mod conda;
+pub mod cross;
 pub mod file;
 mod interface;
 pub mod layout;
@@ -78,12 +79,17 @@ impl Sources {
 
     /// The user's list, else all of them, with mirrored ones first.
     pub fn for_whole_toolkit(&self) -> Vec<&dyn Source> {
-        self.ordered(|_| false)
+        self.ordered(|_| 0)
     }
 
     /// Likewise, but a source that would have to send everything goes after those that need not.
     pub fn for_parts(&self) -> Vec<&dyn Source> {
-        self.ordered(|source| source.is_all_in_one())
+        self.ordered(|source| u8::from(source.is_all_in_one()))
+    }
+
+    /// Likewise, and one that has the stubs apart goes before the others.
+    pub fn for_stubs(&self) -> Vec<&dyn Source> {
+        self.ordered(|source| u8::from(!source.has_stubs_apart()) + u8::from(source.is_all_in_one()))
     }
 
     /// A standing choice of a source that has no libraries is about toolkits, so the first that has some stands in.
@@ -113,14 +119,14 @@ impl Sources {
         self.chosen.as_ref().is_some_and(|(names, origin)| origin.is_for_this_command() && !names.contains(name))
     }
 
-    fn ordered(&self, goes_last: impl Fn(&dyn Source) -> bool) -> Vec<&dyn Source> {
+    fn ordered(&self, cost: impl Fn(&dyn Source) -> u8) -> Vec<&dyn Source> {
         if let Some((names, _)) = &self.chosen {
             return names.iter().filter_map(|name| self.get(name).ok()).collect();
         }
         let mut order: Vec<&dyn Source> = self.all().collect();
         order.sort_by_key(|source| {
             let is_mirrored = self.mirrored.contains(&source.name());
-            (!is_mirrored, !(is_mirrored && source.leads_when_mirrored()), goes_last(*source))
+            (!is_mirrored, !(is_mirrored && source.leads_when_mirrored()), cost(*source))
         });
         order
     }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::archive::blobs::Blob;
 use crate::archive::normal_name;
-use crate::model::component::{Parts, Profile, WHOLE, profile_of};
+use crate::model::component::{Parts, Profile, STUBS, WHOLE, profile_of};
 use crate::model::library::Library;
 use crate::model::origin::{Archive, SourceName};
 use crate::model::package::{Package, Product};
@@ -175,11 +175,12 @@ impl Header {
     }
 
     pub fn has(&self, component: &str) -> bool {
-        self.components.contains_key(component) || self.components.contains_key(WHOLE)
+        let has_libraries_instead = component == STUBS && self.profile >= Some(Profile::Libraries);
+        self.components.contains_key(component) || self.components.contains_key(WHOLE) || has_libraries_instead
     }
 
     pub fn missing(&self, parts: &Parts) -> Vec<String> {
-        let parts = parts.in_release(&self.version);
+        let parts = parts.clone().on(self.platform).in_release(&self.version, &self.offered);
         let offered = self.offered.iter().map(String::as_str).filter(|name| parts.includes(name));
         offered.chain(parts.lacking(&self.offered)).filter(|name| !self.has(name)).map(Into::into).collect()
     }

@@ -37,6 +37,7 @@ mod run;
 mod runfiles;
 mod scripting;
 mod selection;
+mod ship;
 mod shipping;
 mod site;
 mod sources;

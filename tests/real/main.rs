@@ -15,6 +15,7 @@ mod old_projects;
 mod packages;
 mod pypi;
 mod run;
+mod ship;
 mod slurm;
 mod stock;
 mod switching;

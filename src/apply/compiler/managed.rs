@@ -1,11 +1,16 @@
 //! gcc from conda-forge, wrapped so that it behaves like a compiler of the system.
 
 use crate::apply::merge;
+use crate::environment::cross;
+use crate::model::platform::Platform;
 use crate::store::draft::Draft;
 use crate::util::error::{Result, error};
 
 pub fn finish(draft: &mut Draft) -> Result<()> {
     merge::tidy(draft);
+    if draft.receipt.header.platform == Platform::X86_64 && draft.has(cross::MANAGED_CXX) {
+        return Ok(());
+    }
     let (cpu, major) = (draft.receipt.header.platform.cpu(), draft.receipt.header.version.major());
     // A gcc newer than the table always links statically.
     let libstdcxx = crate::host::libstdcxx::release_of_gcc(major).unwrap_or(99);

@@ -62,6 +62,9 @@ pub fn narrate(event: InstallEvent) {
             "The forward-compatibility package lacks {}, so kernels that need those, such as cuTile's, will fail",
             text::join(absent)
         )),
+        LibrariesForStubs => {
+            ui::say!("  stubs     this source does not have them apart, so the whole libraries come; conda-forge does")
+        }
         ForwardCompatServes { driver, cuda, needed, gpu } => {
             let gpu = gpu.map(|gpu| format!(" on {gpu}")).unwrap_or_default();
             let newer = if needed > cuda { format!(", and {needed}'s compiled code too") } else { String::new() };

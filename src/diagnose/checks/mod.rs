@@ -4,6 +4,7 @@ mod borrowing;
 mod companions;
 mod compiling;
 mod copies;
+mod device_code;
 mod driver;
 mod frameworks;
 mod jit;
@@ -18,7 +19,7 @@ use super::Finding;
 use super::facts::Facts;
 
 /// Of two findings with one fix, the earlier is shown as the cause.
-const CHECKS: [fn(&Facts) -> Vec<Finding>; 14] = [
+const CHECKS: [fn(&Facts) -> Vec<Finding>; 15] = [
     setup::check,
     jit::check,
     present::check,
@@ -32,6 +33,7 @@ const CHECKS: [fn(&Facts) -> Vec<Finding>; 14] = [
     borrowing::check,
     driver::check,
     copies::check,
+    device_code::check,
     compiling::architectures,
 ];
 

@@ -14,12 +14,14 @@ use crate::diagnose::inventory::Contents;
 use crate::host::fatbin::{self, Code};
 use crate::model::compat::{Capability, Fit};
 use crate::model::framework::Framework;
+use crate::model::library::is_renamed_copy;
 use crate::model::version::Version;
-use crate::util::text;
+use crate::util::{files, text};
 
 pub fn check(facts: &Facts) -> Vec<Finding> {
     let mut findings = overlaps(facts);
     for contents in facts.inventory.iter().filter(|contents| !contents.is_nvidias()) {
+        findings.extend(bundled_driver(facts, contents));
         let faults = [other_major_than_torch, ahead_of_driver, lacks_gpu, cpu_only_framework];
         findings.extend(faults.iter().find_map(|fault| fault(facts, contents)));
     }
@@ -67,6 +69,19 @@ fn overlap(facts: &Facts, pair: [&Contents; 2], mut shared: Vec<PathBuf>) -> Opt
         .then(PackageInstall { no_deps: true, ..PackageInstall::of(kept.pinned()) });
     let finding = Error.finding(Id::WheelsOverlap, message).evidence(shared.first()?.display()).fix(fix);
     Some(Finding { breaks_files: shared, ..finding })
+}
+
+/// A tool that repairs wheels copies in whatever they link, the driver too.
+fn bundled_driver(facts: &Facts, contents: &Contents) -> Option<Finding> {
+    let copy = contents
+        .library_files()
+        .find(|library| files::name(library).starts_with("libcuda-") && is_renamed_copy(files::name(library)))?;
+    let message = format!(
+        "{} bundles a copy of the driver's libcuda, which cannot work beside this machine's",
+        contents.package.name
+    );
+    let fix = facts.build_from_source(&contents.package, "with the step that repairs its wheel turned off; ");
+    Some(Warning.finding(Id::DriverMismatch, message).evidence(copy.display()).fix(fix))
 }
 
 /// Whether it is one of several builds, such as `nixl-cu12` and `nixl-cu13`, of which another package picks one.

@@ -1,10 +1,10 @@
 //! Whether the build tools find one toolkit, and a usable one.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::diagnose::Finding;
 use crate::diagnose::Id;
-use crate::diagnose::Severity::{Error, Note, Warning};
+use crate::diagnose::Severity::{self, Error, Note, Warning};
 use crate::diagnose::build_tools::{Pick, Tool, first_nvcc};
 use crate::diagnose::facts::Facts;
 use crate::diagnose::fix::{Command, Fix, InstallOptions, RELOAD_SHELL, Step};
@@ -108,7 +108,10 @@ fn shadowing(facts: &Facts) -> Vec<Finding> {
 
 fn disagreement(facts: &Facts) -> Vec<Finding> {
     let Some(nvcc) = facts.pick(Tool::Nvcc) else { return Vec::new() };
-    let others = facts.picks.iter().filter(|pick| !files::same_file(&pick.root, &nvcc.root));
+    let others = facts.picks.iter().filter(|pick| {
+        !files::same_file(&pick.root, &nvcc.root)
+            && !files::same_file(&pick.root.join("bin/nvcc"), &nvcc.root.join("bin/nvcc"))
+    });
     others.filter_map(|pick| Some(other_pick(facts, pick)?.evidence(format!("{pick}; {nvcc}")))).collect()
 }
 
@@ -126,19 +129,27 @@ fn other_pick(facts: &Facts, pick: &Pick) -> Option<Finding> {
     (pick.tool == Tool::CMake).then(|| Warning.finding(Id::CmakeOtherNvcc, message).fix(align(facts, "CUDACXX")))
 }
 
+/// A variable that leads to such a link harms only the builds that read it. conda has one below `targets`.
 fn symlink(facts: &Facts) -> Vec<Finding> {
-    let link = first_nvcc(facts.vars)
-        .filter(|nvcc| nvcc.is_symlink() && !vars::is_shim(nvcc) && !nvcc.with_file_name("nvcc.profile").exists());
-    let real = link.as_ref().and_then(|link| link.canonicalize().ok());
-    let real =
-        real.filter(|real| real.with_file_name("nvcc.profile").exists() && !real.with_file_name("nvcc.real").exists());
-    let finding = |(link, real): (PathBuf, PathBuf)| {
-        Error
-            .finding(Id::NvccSymlink, "nvcc is called through a symbolic link, and will not find its headers")
-            .evidence(format!("{} -> {}", link.display(), real.display()))
-            .fix(Fix::from(Step::Prepend("PATH", real.parent().unwrap_or(&real).to_path_buf())))
+    let target = |link: &Path| {
+        let is_apart = link.is_symlink() && !vars::is_shim(link) && !link.with_file_name("nvcc.profile").exists();
+        let real = link.canonicalize().ok().filter(|_| is_apart)?;
+        (real.with_file_name("nvcc.profile").exists() && !real.with_file_name("nvcc.real").exists()).then_some(real)
     };
-    link.zip(real).map(finding).into_iter().collect()
+    let finding = |severity: Severity, link: &Path, real: &Path| {
+        let message = "nvcc is called through a symbolic link, and will not find its headers";
+        severity.finding(Id::NvccSymlink, message).evidence(format!("{} -> {}", link.display(), real.display()))
+    };
+    let on_path = first_nvcc(facts.vars).and_then(|link| {
+        let real = target(&link)?;
+        Some(finding(Error, &link, &real).fix(Step::Prepend("PATH", real.parent()?.to_owned())))
+    });
+    let by_variable = |name: &'static str| {
+        let link = facts.vars.path(name)?.join("bin/nvcc");
+        let real = target(&link)?;
+        Some(finding(Note, &link, &real).fix(Step::Set(name, real.parent()?.parent()?.into())))
+    };
+    Vec::from_iter(on_path.or_else(|| ["CUDA_HOME", "CUDA_PATH"].into_iter().find_map(by_variable)))
 }
 
 fn lib64(facts: &Facts) -> Vec<Finding> {

@@ -4,10 +4,10 @@ use crate::diagnose::Severity::Error;
 use crate::diagnose::facts::Facts;
 use crate::diagnose::fix::{Fix, Step};
 use crate::diagnose::{Finding, Id};
-use crate::host::driver::{Host, WSL_LIBRARIES};
+use crate::host::driver::{self, Host, WSL_LIBRARIES};
 use crate::model::driver_library::DriverLibrary;
 use crate::model::library::stem;
-use crate::util::text;
+use crate::util::{files, text};
 
 /// `wanted` follows the word "driver", as in " to 550 or newer".
 pub fn update(facts: &Facts, wanted: &str) -> String {
@@ -32,6 +32,17 @@ fn way_to_get(facts: &Facts, soname: &str) -> Fix {
     if from_windows.join(soname).exists() {
         return Step::Prepend("LD_LIBRARY_PATH", from_windows).into();
     }
+    let versioned = facts
+        .driver
+        .level
+        .version
+        .as_ref()
+        .and_then(|driver| facts.loader.find(&format!("{}.so.{driver}", stem(soname)), &[]));
+    if let Some(found) = versioned.filter(|_| soname.ends_with(".so.1")) {
+        let as_root = if rustix::process::geteuid().is_root() { "" } else { "sudo " };
+        return Fix::system(format!("{as_root}ldconfig"))
+            .remark(format!("{} is there, and lacks only its link", files::name(&found.path)));
+    }
     if soname == format!("{}.so", stem(soname))
         && let Some(found) = facts.loader.find(&format!("{soname}.1"), &[])
     {
@@ -45,7 +56,7 @@ fn way_to_get(facts: &Facts, soname: &str) -> Fix {
     let distribution = release.lines().find_map(|line| line.strip_prefix("ID=")).unwrap_or_default().trim_matches('"');
     let package = library.and_then(|library| library.package(distribution)).zip(facts.driver.level.version.as_ref());
     match (facts.driver.host, package) {
-        (Host::Container, _) => {
+        _ if driver::is_container(&facts.system_root) => {
             let own = library.map(DriverLibrary::capability).filter(|own| !["compute", "utility"].contains(own));
             let capabilities = ["compute", "utility"].into_iter().chain(own).collect::<Vec<_>>().join(",");
             Fix::advice(format!("start the container with --gpus all and NVIDIA_DRIVER_CAPABILITIES={capabilities}"))

@@ -12,9 +12,10 @@ use crate::diagnose::fix::{Command, Fix, InstallOptions, PackageInstall, RELOAD_
 use crate::diagnose::inventory::{Contents, python_name};
 use crate::diagnose::remedies;
 use crate::environment::library_path::Verdict;
+use crate::host::driver::Host;
 use crate::host::layout;
 use crate::model::compat::{self, Fit};
-use crate::model::component::Profile;
+use crate::model::component::{Profile, STUBS};
 use crate::model::framework::Framework;
 use crate::model::library::stem;
 use crate::model::library::{Library, cuda_of_soname};
@@ -132,12 +133,19 @@ pub fn missing_libraries(facts: &Facts, user: User, sonames: &[&str], evidence: 
             Error.finding(Id::PackageWrongBuild, message).fix(match user {
                 User::Package(package) => facts.fitting_build(package),
                 User::Program => {
-                    Fix::advice("take its build for the CUDA that `cudaup suggest` names, or build it here")
+                    Fix::advice("build it here, or take its build for the CUDA that `cudaup suggest` names")
                 }
             })
         }
     };
-    Finding { missing: sonames.iter().map(ToString::to_string).collect(), ..finding.evidence(evidence) }
+    let has_only_stubs = |part: &&str| {
+        facts
+            .selected()
+            .and_then(|toolkit| toolkit.installed.as_ref())
+            .is_some_and(|installed| installed.header.has(STUBS) && !installed.header.has(part))
+    };
+    let addable = sonames.first().and_then(|soname| providers::of_soname(soname)).filter(has_only_stubs);
+    Finding { addable, missing: sonames.iter().map(ToString::to_string).collect(), ..finding.evidence(evidence) }
 }
 
 /// Wheels such as TensorRT's keep their libraries in a folder that nothing else searches.
@@ -203,6 +211,12 @@ fn from_cudaup(facts: &Facts, sonames: &[&str], cuda: Option<&Version>) -> Optio
             "cudaup has no source for {}; the package's own instructions name one",
             text::summary(sonames)
         )));
+    }
+    // Before CUDA 12, a Jetson's driver runs only the release of its own JetPack.
+    if facts.driver.host == Host::Jetson
+        && cuda.is_some_and(|cuda| cuda.major() < 12 && facts.toolkit().is_some_and(|(_, own)| !own.starts_with(cuda)))
+    {
+        return None;
     }
     let toolkit = toolkit_steps(facts, sonames, &components, cuda)?;
     Some(additions.into_iter().map(Command::AddLibrary).fold(toolkit, Fix::then).then(RELOAD_SHELL))

@@ -13,10 +13,12 @@ use crate::diagnose::faults::{cpu_only, driver, loadable, missing};
 use crate::diagnose::fix::{Command, Fix, InstallOptions, RELOAD_SHELL};
 use crate::host::loader::{Found, Rule};
 use crate::model::compat::{self, Capability};
+use crate::model::version::Version;
 use crate::python::packages::normal_name;
 
 /// For a known error that the checks of the machine alone have not explained.
-pub const CHECKS: [fn(&Facts, &LogMatch) -> Option<Finding>; 12] = [
+pub const CHECKS: [fn(&Facts, &LogMatch) -> Option<Finding>; 13] = [
+    refused_toolkit,
     super::stated::flag,
     named_compiler,
     ptx_compiler,
@@ -45,6 +47,25 @@ fn named_compiler(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
         own.path.display()
     ));
     Some(Error.finding(Id::HostCompilerTooNew, message).evidence(default.display()).fix(fix))
+}
+
+/// The build has a list of releases, and does not say which. The newest that the project accepts is the likeliest.
+fn refused_toolkit(facts: &Facts, _: &LogMatch) -> Option<Finding> {
+    let (root, cuda) = facts.toolkit()?;
+    let is_wanted = |other: &Version| {
+        facts.crate_limit().is_some_and(|limit| other.major() == limit.newest_cuda.major()) && *other != cuda.series()
+    };
+    let fix = if facts.crate_limit().is_some() {
+        facts.change_toolkit(is_wanted)
+    } else {
+        Fix::from(Command::Suggest(None)).remark("or take a release that the project's own instructions name")
+    };
+    Some(
+        Error
+            .finding(Id::SourceForAnotherCuda, format!("the build does not accept CUDA {}", cuda.series()))
+            .evidence(root.display())
+            .fix(fix),
+    )
 }
 
 /// Error 221.
@@ -116,6 +137,15 @@ pub fn source_for_other_cuda(facts: &Facts, log_match: &LogMatch) -> Option<Find
     }
     let (root, cuda) = facts.toolkit()?;
     let is_undefined = |start: &&str| log_match.line.contains(&format!("identifier \"{start}"));
+    // Hardly a name was removed before CUDA 11, so one that such a release lacks came later.
+    if cuda.major() < 11 && is_undefined(&"cuda") && facts.best_toolkit(|other| other.major() > cuda.major()).is_some()
+    {
+        let finding = Warning.finding(
+            Id::ToolkitTooOld,
+            format!("the source uses a name of CUDA's that {} does not have yet", cuda.series()),
+        );
+        return Some(finding.evidence(root.display()).fix(facts.change_toolkit(|other| other.major() > cuda.major())));
+    }
     let is_of_toolkit = ["cuda::std::", "thrust::", "cub::"].iter().any(|space| log_match.after.contains(space))
         || ["cuda", "CU", "cublas", "cusparse", "cusolver", "cufft", "__nv"].iter().any(is_undefined);
     let message = format!(

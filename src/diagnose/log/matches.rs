@@ -37,6 +37,8 @@ pub enum Symptom {
         library: String,
     },
     Bound(Bound),
+    /// The loader finds no such symbol.
+    Unbound(String),
     /// A tool or a library, by the name of its file, says that it has failed.
     Component(&'static str),
     /// A name that some releases lack.

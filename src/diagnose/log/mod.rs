@@ -50,7 +50,7 @@ impl Log {
     pub fn has_symptoms(&self) -> bool {
         self.matches.iter().any(|log_match| {
             self.mentions_cuda
-                || matches!(log_match.symptom, Symptom::Api(_) | Symptom::Bound(_))
+                || matches!(log_match.symptom, Symptom::Api(_) | Symptom::Bound(_) | Symptom::Unbound(_))
                 || log_match.unconfirmed().is_some()
         })
     }
@@ -92,7 +92,7 @@ impl Log {
         if explanation.findings.is_empty() {
             let component = |log_match: &LogMatch| {
                 if let Symptom::Component(file) = log_match.symptom {
-                    stated::failed_component(facts, file)
+                    stated::failed_component(facts, file, &log_match.line)
                 } else {
                     None
                 }
@@ -134,6 +134,9 @@ impl Log {
                 causes
             }
             Symptom::Unlinked { library } => linking::explain(facts, library, log_match).into_iter().collect(),
+            Symptom::Unbound(symbol) => {
+                findings.iter().filter(|finding| finding.evidence.contains(symbol)).cloned().collect()
+            }
             Symptom::Api(api) => sources::lacking_api(facts, *api).into_iter().collect(),
             Symptom::Bound(bound) => stated::beyond(facts, bound, &log_match.line).into_iter().collect(),
             Symptom::Status(_) | Symptom::Stage(_) | Symptom::Component(_) => Vec::new(),
@@ -186,7 +189,9 @@ impl LogMatch {
             Symptom::Unlinked { library } => {
                 (format!("That function belongs to -l{library}."), "Link it after the objects.")
             }
-            Symptom::Api(_) | Symptom::Bound(_) | Symptom::Component(_) | Symptom::Stage(_) => return None,
+            Symptom::Api(_) | Symptom::Bound(_) | Symptom::Unbound(_) | Symptom::Component(_) | Symptom::Stage(_) => {
+                return None;
+            }
         };
         let message = format!("a known error, but none of its known causes is present here. {meaning}");
         let finding = Severity::Note.finding(Id::LogUnconfirmed, message);

@@ -39,6 +39,7 @@ pub enum ErrorPattern {
     /// A C++ standard, with the first CUDA major that has it.
     Standard(u32),
     UndefinedReference,
+    UndefinedSymbol,
     Undeclared,
 }
 
@@ -58,6 +59,7 @@ pub fn all() -> Vec<(&'static str, Pattern)> {
         errors.extend(stage.signs().map(|words| (words, ErrorPattern::Stage(stage))));
     }
     errors.extend(not_found::SHAPES.iter().map(|shape| (shape.words, ErrorPattern::NotFound(*shape))));
+    errors.push(("undefined symbol: ", ErrorPattern::UndefinedSymbol));
     errors.extend(BEFORE_A_NUMBER.map(|words| (words, ErrorPattern::StatusNumber)));
     errors.extend(STANDARDS.map(|(words, major)| (words, ErrorPattern::Standard(major))));
     errors.extend(bounds::words().map(|words| (words, ErrorPattern::Bound)));
@@ -111,6 +113,11 @@ impl ErrorPattern {
             })),
             Self::Bound => Bound::in_line(line, words).map(Symptom::Bound),
             Self::Component(file) => (!after.starts_with("SUCCESS")).then_some(Symptom::Component(file)),
+            Self::UndefinedSymbol => after
+                .split(|c| !is_of_name(c))
+                .next()
+                .filter(|symbol| symbol.len() > 3)
+                .map(|symbol| Symptom::Unbound(symbol.into())),
             Self::Undeclared => {
                 let words: Vec<&str> = line.rsplit("error").next()?.split(|c| !is_of_name(c)).collect();
                 crate::model::api::Api::all().find(|api| words.contains(&api.name())).map(Symptom::Api)
@@ -142,7 +149,8 @@ const STANDARDS: [(&str, u32); 4] = [
 ];
 
 /// How a tool or a library says that it has failed, with the name of its file.
-const COMPONENTS: [(&str, &str); 15] = [
+const COMPONENTS: [(&str, &str); 16] = [
+    ("/Modules/CMake", "cmake"),
     ("nvcc fatal", "nvcc"),
     ("nvcc error", "nvcc"),
     ("ptxas fatal", "nvcc"),

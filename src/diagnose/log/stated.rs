@@ -103,8 +103,22 @@ pub fn flag(_: &Facts, LogMatch { line, .. }: &LogMatch) -> Option<Finding> {
 }
 
 /// The last resort. `file` is `nvcc`, or a library's name without its ending.
-pub fn failed_component(facts: &Facts, file: &str) -> Option<Finding> {
-    let (version, place, newer) = if file == "nvcc" {
+pub fn failed_component(facts: &Facts, file: &str, line: &str) -> Option<Finding> {
+    let (version, place, newer) = if file == "cmake" {
+        let version = Version::leading(
+            line.strip_prefix("CMake Error at")?.split_once("cmake-").filter(|_| facts.toolkit().is_some())?.1,
+        )?;
+        (
+            version,
+            line.to_owned(),
+            Some((
+                "today's CMake".into(),
+                Fix::advice(
+                    "if the lines below that error name no fault of nvcc's, install a newer CMake, as from pip or conda",
+                ),
+            )),
+        )
+    } else if file == "nvcc" {
         let (root, cuda) = facts.toolkit()?;
         (cuda.series(), root.display().to_string(), newer_toolkit(facts, cuda))
     } else {

@@ -115,7 +115,11 @@ impl Build<'_> {
             are_gpus_known: self.gpus.are_known,
             is_gpu_described: self.job.described.is_some(),
             is_warp_synchronous: has(BuildFact::WarpSynchronous),
-            own_compiler: own.map(|compiler| compiler.cxx.clone()),
+            own_compiler: if self.job.is_cross {
+                crate::environment::cross::compiler(self.job.context, self.cuda)
+            } else {
+                own.map(|compiler| compiler.cxx.clone())
+            },
             newest_gcc: self
                 .toolkit
                 .and_then(|toolkit| crate::environment::host_compiler::gcc_limit(&toolkit.root, self.cuda)),
@@ -135,6 +139,9 @@ impl Build<'_> {
     /// CMake would take these folders for the compiler's own, and leave them out of a build that later runs without cudaup.
     fn show_toolkit_to_host_compiler(&self, facts: &BuildFacts, adapted: &mut Adapted) {
         let is_cmake = self.job.context.cwd().is_ok_and(|cwd| command_line::may_start_cmake(self.job.command, cwd));
+        if self.job.is_cross {
+            return;
+        }
         let is_needed = facts.contains_key(&BuildFact::HostUsesToolkit) && !is_cmake;
         if !is_needed && !facts.contains_key(&BuildFact::LinksDriver) {
             return;

@@ -93,6 +93,10 @@ impl Source for Channel {
         Some((&keys::CONDA_MIRROR, CHANNEL))
     }
 
+    fn has_stubs_apart(&self) -> bool {
+        true
+    }
+
     fn versions(&self, platform: Platform) -> Result<Vec<Version>> {
         Ok(self.index(platform)?.versions())
     }
@@ -117,8 +121,8 @@ impl Source for Channel {
         true
     }
 
-    fn compiler(&self, major: u32, platform: Platform) -> Result<Package> {
-        self.index(platform)?.compiler(major)
+    fn compiler(&self, major: u32, platform: Platform, target: Platform) -> Result<Package> {
+        self.index(platform)?.compiler(major, target)
     }
 
     fn compat_packages(&self, platform: Platform) -> Result<Vec<Package>> {

@@ -86,11 +86,17 @@ pub fn component_of(package: &str, cuda: &Version) -> Option<String> {
     (nvidias && !is_other && component::known().contains(&&*name)).then_some(name)
 }
 
+/// Such a package has a library's headers and link stubs, and only depends on the library.
+pub fn has_stubs(package: &str, cuda: &Version) -> bool {
+    package.ends_with("-dev") && component_of(package, cuda).is_some_and(|name| component::has_stubs(&name))
+}
+
 pub fn is_package_of(archive: &Archive, cuda: &Version) -> bool {
     let package = package_name(&archive.path);
     archive.path.matches('/').count() == 1
         && match &*archive.component {
             "gcc" => is_compiler_part(package),
+            component::STUBS => has_stubs(package, cuda),
             "cuda_compat" => package == COMPAT,
             "gdb" if is_debugger_support(package) => true,
             name => library_of(package) == Some(name) || component_of(package, cuda).is_some_and(|found| found == name),

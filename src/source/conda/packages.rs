@@ -8,6 +8,7 @@ use super::names::{self, METAPACKAGES};
 use super::record::PackageRecord;
 use super::record::Spec;
 use crate::host::runtime::{Runtime, UnmetRequirement};
+use crate::model::component::STUBS;
 use crate::model::library::served_by;
 use crate::model::origin::Archive;
 use crate::model::package::{Package, Product};
@@ -50,6 +51,10 @@ impl ChannelIndex {
         for record in chosen.values().filter(|record| !names::is_conda_glue(&record.name)) {
             let Some(name) = component_of(&record.name).filter(|name| !incomplete.contains(name)) else { continue };
             release.archives.push(record.archive(&name));
+            if names::has_stubs(&record.name, &version) {
+                release.archives.push(record.archive(STUBS));
+                release.offered.insert(STUBS.into());
+            }
             if name == "gdb" {
                 release.archives.extend(self.debugger_support(record).iter().map(|support| support.archive(&name)));
             }
@@ -165,8 +170,8 @@ impl ChannelIndex {
         self.builds(names::package_name(&archive.path)).find(|record| record.path() == archive.path)
     }
 
-    pub fn compiler(&self, major: u32) -> Result<Package> {
-        let target = self.platform.conda_subdir();
+    pub fn compiler(&self, major: u32, target: Platform) -> Result<Package> {
+        let target = target.conda_subdir();
         let builds = self
             .builds(&format!("gxx_impl_{target}"))
             .filter_map(|record| Some((Version::parse(&record.version)?, record)));

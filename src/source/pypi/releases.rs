@@ -102,7 +102,7 @@ impl Index {
         if !pins.contains_key("nvcc") {
             return Err(error!("it has no nvcc for {platform}").kind(Kind::Missing));
         }
-        let parts = parts.in_release(version);
+        let parts = parts.in_release(version, &pins.keys().cloned().collect());
         let wanted: Vec<(&String, &Pin)> = pins.iter().filter(|(name, _)| parts.includes(name)).collect();
         let archives = parallel::map(&wanted, |(name, pin)| self.pinned_archive(name, pin, platform))?;
         let package = Package::new(Product::Toolkit, version.clone(), platform, NAME, archives);

@@ -87,10 +87,60 @@ fn the_compiler_that_counts_is_the_one_that_nvccs_profile_puts_first() {
 }
 
 #[test]
+fn a_build_that_refuses_the_toolkit_or_fails_inside_cmake() {
+    let sandbox = with_toolkit("10.2.89");
+    sandbox
+        .explain("a.cu(6): error: identifier \"cudaMemPool_t\" is undefined")
+        .prints("toolkit-too-old")
+        .prints("fix: cudaup ");
+    sandbox.write("work/Cargo.lock", "[[package]]\nname = \"cudarc\"\nversion = \"0.11.1\"\n");
+    sandbox
+        .explain("Unsupported cuda toolkit version: `10020`")
+        .prints("does not accept CUDA 10.2")
+        .prints("install 12.");
+
+    sandbox.with_gpu("NVIDIA H100", "550.54.15", "9.0");
+    let log = "CMake Error at /usr/share/cmake-3.28/Modules/CMakeCompilerIdDetection.cmake:127\nno test for CUDA";
+    sandbox.explain(log).prints("cmake 3.28 is what failed").never("caused by architecture-unsupported");
+}
+
+#[test]
+fn an_undefined_symbol_is_tied_to_the_finding_that_names_it() {
+    let sandbox = machine();
+    sandbox.torch("2.7.0", "12.8");
+    let torch = format!("{SITE}/torch/lib/libtorch_cpu.so");
+    sandbox.library(&torch, "int other;", "");
+    sandbox.library(&format!("{SITE}/ext/ops.abi3.so"), "int f() { return _ZN5torch3jit5parseEv(); }", &torch);
+    sandbox.package("ext", "1.0", &["ext/ops.abi3.so"]);
+    sandbox.explain("ops.abi3.so: undefined symbol: _ZN5torch3jit5parseEv").prints("  caused by torch-extension-abi");
+}
+
+#[test]
+fn a_variable_that_leads_to_a_link_to_nvcc() {
+    let sandbox = with_toolkit("12.2.2");
+    sandbox
+        .sh("cd ../cuda; touch bin/nvcc.profile; mkdir -p targets/x/bin; ln -s ../../../bin/nvcc targets/x/bin/")
+        .ok();
+    let sandbox = sandbox.with("CUDA_PATH", sandbox.path("cuda/targets/x"));
+    sandbox.is_healthy();
+    sandbox
+        .explain("fatal error: cuda_runtime.h: No such file or directory")
+        .prints("caused by nvcc-symlink")
+        .prints("export CUDA_PATH=");
+}
+
+#[test]
 fn a_fix_suits_the_platform() {
     let (sandbox, log) = (with_toolkit("12.2.2"), "error: needs driver 550.54 or newer");
     sandbox.write("sys/.dockerenv", "");
     sandbox.explain(log).prints("update the host's driver");
     sandbox.write("sys/dev/dxg", "");
     sandbox.explain(log).prints("update Windows's driver");
+
+    let jetson = with_toolkit("10.2.89");
+    jetson.write("sys/etc/nv_tegra_release", "# R32 (release)");
+    jetson
+        .explain("libcudart.so.10.0: cannot open shared object file")
+        .prints("build it here")
+        .never("cudaup use 10.0");
 }

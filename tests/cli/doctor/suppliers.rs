@@ -78,6 +78,18 @@ fn a_missing_library_of_the_driver_is_named_with_its_package_or_capability() {
 }
 
 #[test]
+fn a_driver_library_without_its_link_or_inside_a_wheel() {
+    let sandbox = with_module("550.54.15");
+    sandbox.library(&format!("{SYSTEM}/libnvcuvid.so.550.54.15"), "", "");
+    sandbox.explain("Cannot load libnvcuvid.so.1").prints("ldconfig  # libnvcuvid.so.550.54.15 is there");
+
+    let copy = "kit.libs/libcuda-1a2b3c4d.so.550.54.15";
+    sandbox.library(&format!("{SITE}/{copy}"), "", "");
+    sandbox.package("kit", "1.0", &[copy]);
+    sandbox.explain("CUDA error: initialization error").prints("kit bundles a copy of the driver's libcuda");
+}
+
+#[test]
 fn another_drivers_library_counts_under_any_name() {
     let sandbox = with_module("550.54.15");
     sandbox.is_healthy();

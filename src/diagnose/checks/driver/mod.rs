@@ -100,6 +100,7 @@ fn kernel_module(facts: &Facts) -> Option<Finding> {
             Fix::advice("start the container with --gpus all")
         } else {
             Fix::system("sudo nvidia-modprobe -u -c 0")
+                .remark("if that program is absent, install the package nvidia-modprobe")
         };
         return is_absent.then(|| {
             Error

@@ -21,6 +21,9 @@ pub fn failure(facts: &Facts, number: i32) -> Finding {
     let finding = Error.finding(Id::DriverInitFailed, format!("the driver does not start: cuInit returns {status}"));
     match number {
         SYSTEM_NOT_READY => fabric_manager(facts, finding),
+        _ if facts.driver.host == Host::Wsl2 && crate::host::driver::is_container(&facts.system_root) => finding
+            .evidence("a container gets only those of Windows's driver files that its runtime knows of")
+            .fix(Fix::advice("update Docker Desktop or the NVIDIA Container Toolkit, then make the container again")),
         _ if facts.driver.host == Host::Wsl2 => finding
             .evidence("libcuda.so.1")
             .fix(Fix::advice("in Windows, run `wsl --update` and `wsl --shutdown`, or update its driver")),

@@ -96,8 +96,7 @@ impl LibraryCheck<'_> {
             .iter()
             .flat_map(|log| log.requests.keys())
             .filter(|request| is_cuda_soname(&request.name) && !request.is_dlopen);
-        let users = requests
-            .filter_map(|request| facts.vars.program(&request.by.to_string_lossy()).or(request.by.canonicalize().ok()));
+        let users = requests.filter_map(|request| facts.requester(&request.by));
         let roots =
             facts.copies().iter().cloned().chain(parts).chain(users.map(|path| Found { path, rule: Rule::Path }));
         let mut seen: BTreeSet<_> = facts.inventory.iter().flat_map(|contents| contents.modules.clone()).collect();

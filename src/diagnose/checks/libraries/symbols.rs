@@ -8,6 +8,7 @@ use crate::diagnose::Finding;
 use crate::diagnose::Id;
 use crate::diagnose::Severity::Error;
 use crate::diagnose::facts::Facts;
+use crate::diagnose::fix::Fix;
 use crate::diagnose::inventory::is_torch;
 use crate::diagnose::remedies;
 use crate::host::elf::Symbols;
@@ -130,7 +131,10 @@ impl<'a> SymbolCheck<'a> {
                 ),
             )
             .evidence(format!("{} needs {symbol}", extension.path()?.display()))
-            .fix(remedies::rebuild(package));
+            .fix(
+                Fix::from(remedies::rebuild(package))
+                    .remark("if it comes only as a wheel, install the torch that its makers name"),
+            );
         Some(Finding { faulty_file: extension.path().map(Path::to_owned), ..finding })
     }
 }

@@ -1,0 +1,78 @@
+//! Whether a machine runs what was inspected.
+
+use super::needs::Needs;
+use crate::host::binary::Binary;
+use crate::host::driver::{Driver, Host};
+use crate::model::arch::Arch;
+use crate::model::compat::{self, Capability, Fit};
+use crate::model::platform::Platform;
+use crate::model::version::Version;
+use crate::util::text;
+
+#[derive(serde::Serialize)]
+pub struct Obstacle {
+    pub cause: String,
+    pub fix: String,
+}
+
+pub fn obstacles(needs: &Needs, machine: &Driver) -> Vec<Obstacle> {
+    let mut obstacles = Vec::new();
+    if let Some(cpu) =
+        needs.processors().into_iter().find(|cpu| machine.host != Host::Described && *cpu != Platform::host().cpu())
+    {
+        obstacles.push(Obstacle {
+            cause: format!("it is for {cpu}"),
+            fix: "run it on such a machine, which --gpu and --driver can describe".into(),
+        });
+    }
+    if let Some(cuda) = needs.cuda().filter(|cuda| machine.level.fit(cuda) == Fit::TooOld) {
+        let cause =
+            format!("CUDA {cuda} needs {}, and that is {}", compat::driver_needed_by(cuda), machine.level.label());
+        let fix = release_for(machine).map_or("update the driver".into(), |older| {
+            format!("build it with `cudaup run {older} --`, or update the driver")
+        });
+        obstacles.push(Obstacle { cause, fix });
+    }
+    obstacles.extend(machine.hardware().gpus.iter().filter_map(|gpu| on_gpu(needs, machine, gpu)));
+    if !needs.damaged().is_empty() {
+        obstacles.push(Obstacle {
+            cause: format!("{} is damaged", text::summary(needs.damaged())),
+            fix: "copy or build it again".into(),
+        });
+    }
+    obstacles
+}
+
+fn release_for(machine: &Driver) -> Option<Version> {
+    let gpus = machine.hardware().gpus;
+    compat::all_series()
+        .into_iter()
+        .rfind(|cuda| machine.level.fit(cuda) == Fit::Full && gpus.iter().all(|gpu| gpu.compiles_with(cuda)))
+}
+
+/// Each program has to run. Of the libraries one is enough, since packages have some for one generation of GPUs.
+fn on_gpu(needs: &Needs, machine: &Driver, gpu: &Capability) -> Option<Obstacle> {
+    let has = |binary: &Binary, is_ptx: bool| {
+        binary.images.iter().any(|image| image.is_ptx == is_ptx && image.arch.runs_on(gpu, is_ptx))
+    };
+    let compiles_ptx =
+        |binary: &Binary| binary.cuda.as_ref().is_none_or(|cuda| machine.level.fit(cuda) != Fit::MinorAhead);
+    let fails = |(_, binary): &&(String, Binary)| !has(binary, false) && !(has(binary, true) && compiles_ptx(binary));
+    let with_code = needs.binaries.iter().filter(|(_, binary)| !binary.images.is_empty());
+    let (programs, libraries): (Vec<_>, Vec<_>) = with_code.partition(|(_, binary)| binary.elf.is_program);
+    let (name, binary) =
+        programs.into_iter().find(fails).or(libraries.first().copied().filter(|_| libraries.iter().all(fails)))?;
+    let cause = match &binary.cuda {
+        Some(cuda) if has(binary, true) => {
+            format!("{name} has only PTX for {gpu}, and {} cannot compile that of CUDA {cuda}", machine.level.label())
+        }
+        _ => format!("{name} has no code that runs on {gpu}"),
+    };
+    let number = Arch::from(gpu.clone()).packed();
+    let flag = format!("-gencode arch=compute_{number},code=sm_{number}");
+    let fix = match binary.cuda.as_ref().filter(|cuda| !gpu.compiles_with(cuda)) {
+        Some(_) => format!("build it with {} and {flag}", gpu.range()),
+        None => format!("build it with {flag}"),
+    };
+    Some(Obstacle { cause, fix })
+}

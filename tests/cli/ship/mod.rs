@@ -1,0 +1,5 @@
+//! Building here for another machine.
+
+mod cross;
+mod inspect;
+mod stubs;

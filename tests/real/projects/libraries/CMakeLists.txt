@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.18)
+project(libraries LANGUAGES CXX CUDA)
+find_package(CUDAToolkit REQUIRED)
+add_executable(program program.cu)
+target_link_libraries(program CUDA::cublas CUDA::cufft CUDA::cusparse CUDA::nvrtc)
