@@ -4,7 +4,7 @@ inputs:
   version:
     description: A version such as 12.4. Without it, the nearest .cuda-version decides.
   profile:
-    description: minimal, libraries or full.
+    description: minimal, build, libraries or full.
   components:
     description: Components on top of the profile, separated by commas or spaces.
   cudaup:

@@ -29,6 +29,15 @@ nearest_pin() {
     fi
 }
 
+# rustup and cargo take a toolchain and a target from the working directory and those above it, and from variables that are meant for the user's project.
+build_cudaup() (
+    unset RUSTUP_TOOLCHAIN RUSTFLAGS CARGO_BUILD_TARGET
+    cd / &&
+        cargo build --release --locked --manifest-path "$GITHUB_ACTION_PATH/Cargo.toml" --target-dir "$RUNNER_TEMP/cudaup-build" &&
+        mkdir -p "$RUNNER_TEMP/cudaup-bin" &&
+        cp "$RUNNER_TEMP/cudaup-build/release/cudaup" "$RUNNER_TEMP/cudaup-bin"
+)
+
 find_cudaup() {
     if [ -n "${INPUT_CUDAUP:-}" ]; then
         realpath -s -- "$(command -v -- "$INPUT_CUDAUP")" 2>/dev/null || fail "the cudaup input, $INPUT_CUDAUP, is not a program"
@@ -36,9 +45,7 @@ find_cudaup() {
         printf '%s\n' "$RUNNER_TEMP/cudaup-bin/cudaup"
     else
         command -v cargo >/dev/null || fail "building cudaup needs cargo; install Rust, or set the cudaup input"
-        cargo build --release --locked --manifest-path "$GITHUB_ACTION_PATH/Cargo.toml" --target-dir "$RUNNER_TEMP/cudaup-build" >&2
-        mkdir -p "$RUNNER_TEMP/cudaup-bin"
-        cp "$RUNNER_TEMP/cudaup-build/release/cudaup" "$RUNNER_TEMP/cudaup-bin"
+        build_cudaup >&2 || fail "cudaup could not be built; it needs a recent Rust, or set the cudaup input"
         printf '%s\n' "$RUNNER_TEMP/cudaup-bin/cudaup"
     fi
 }

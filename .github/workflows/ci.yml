@@ -3,6 +3,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 permissions:
   contents: read
 jobs:
@@ -10,10 +11,16 @@ jobs:
     # In Debian 12, whose gcc 12 the tests expect, and privileged for their namespaces and roots.
     runs-on: ubuntu-latest
     container:
-      image: rust:1-bookworm
+      image: rust:1.95-bookworm
       options: --privileged
     steps:
       - uses: actions/checkout@v7
+      - uses: actions/cache@v6
+        with:
+          key: cargo-1.95-${{ hashFiles('Cargo.lock') }}
+          path: |
+            /usr/local/cargo/registry
+            target/debug
       - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none

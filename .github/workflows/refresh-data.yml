@@ -11,6 +11,11 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
+      - run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq --no-install-recommends cmake fish lmod tcsh zsh
+          rustup toolchain install 1.95 --profile minimal
+          rustup default 1.95
       - run: python3 scripts/refresh_data.py
       - run: cargo test --locked --test cli -- sources suggest exports
       - uses: peter-evans/create-pull-request@v8

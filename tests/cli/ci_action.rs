@@ -88,3 +88,39 @@ fn a_cached_cudaup_is_not_built_again() {
     std::os::unix::fs::symlink(CUDAUP, sandbox.dir("runner temp/cudaup-bin").join("cudaup")).unwrap();
     step(&sandbox, "prepare").ok().prints("cudaup-bin/cudaup\n");
 }
+
+#[test]
+fn cudaup_is_built_without_the_projects_rust_and_a_failed_build_fails_the_step() {
+    let sandbox = runner().without("INPUT_CUDAUP").project("work", "12.4").with("CARGO_BUILD_TARGET", "wasm32");
+    sandbox.write("work/rust-toolchain.toml", "[toolchain]\nchannel = '1.85'\n");
+    sandbox.script("bin/cargo", "exit 101");
+    step(&sandbox, "prepare").status(1).says("could not be built");
+
+    let build = format!(r#"mkdir -p "$7/release" && ln -s '{CUDAUP}' "$7/release""#);
+    sandbox.script("bin/cargo", &format!(r#"[ ! -e rust-toolchain.toml ] && [ -z "$CARGO_BUILD_TARGET" ] && {build}"#));
+    step(&sandbox, "prepare").ok().prints("cudaup-bin/cudaup\n");
+}
+
+#[test]
+fn a_release_needs_its_own_tag_and_its_section_of_the_changelog() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("mkdir scripts; cp '{REPOSITORY}/scripts/release-notes.sh' scripts")).ok();
+    sandbox.write("work/Cargo.toml", "[package]\nversion = \"0.3.0\"\n[other]\nversion = \"1\"\n");
+    sandbox.write("work/CHANGELOG.md", "# Changelog\n\n## Unreleased\n\nNew.\n");
+    sandbox.sh("scripts/release-notes.sh v0.3.0").status(1).says("no section");
+    sandbox.write("work/CHANGELOG.md", "# Changelog\n\n## 0.3.0\n\n### Part\n\nNew.\n\n## 0.2.0\n\nOld.\n");
+    sandbox.sh("scripts/release-notes.sh v0.3.0").prints_only("### Part\n\nNew.");
+    sandbox.sh("scripts/release-notes.sh v0.2.0").status(1).says("Cargo.toml has 0.3.0");
+}
+
+#[test]
+fn the_workflows_use_the_stated_rust() {
+    let stated = env!("CARGO_PKG_RUST_VERSION");
+    for workflow in cudaup::util::files::children(format!("{REPOSITORY}/.github/workflows").as_ref()) {
+        let text = std::fs::read_to_string(&workflow).unwrap();
+        assert!(
+            text.contains(&format!("rust:{stated}-")) || text.contains(&format!("rustup default {stated}\n")),
+            "{workflow:?}"
+        );
+    }
+}

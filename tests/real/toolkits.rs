@@ -100,3 +100,29 @@ fn the_debuggers_python_works_and_leaves_the_debugged_program_alone() {
                   -ex 'show environment PYTHONHOME' 2>&1; cudaup verify >&2";
     online().sh(script).ok().prints("42").prints("not defined").never("Could not load");
 }
+
+#[test]
+#[ignore = "real toolkits"]
+fn the_check_of_nvidias_servers_passes_on_the_local_mirror_and_fails_without_cudnn() {
+    let sandbox = with_mirror(&mirror());
+    sandbox.sh(r#"mkdir -p ../mirror/compute; ln -s "$CUDAUP_NVIDIA_MIRROR/compute/cuda" ../mirror/compute"#).ok();
+    let (sandbox, check) = (
+        sandbox.with("CUDAUP_NVIDIA_MIRROR", sandbox.path("mirror")),
+        format!("'{REPOSITORY}/scripts/check-nvidia.sh'"),
+    );
+    sandbox.sh(&check).fails().prints("ok: CUDA 12.4 from runfile\nok: CUDA 12.4 from redist");
+
+    sandbox
+        .sh("cc -shared -x c - -o cudnn.so -Wl,-soname,libcudnn.so.9 <<<'long cudnnGetVersion() { return 90100; }'")
+        .ok();
+    let mut entries = fixtures::cudnn("9.1.0.70", 12);
+    entries[0].content.extend(b"extern \"C\" long cudnnGetVersion();\n");
+    entries[1].content = std::fs::read(sandbox.path("work/cudnn.so")).unwrap();
+    let archive = sandbox.publish_archive("cudnn", "cudnn", "linux-x86_64", entries);
+    sandbox.publish_manifest(
+        "cudnn",
+        "9.1.0",
+        &serde_json::json!({"cudnn": {"version": "9.1.0.70", "linux-x86_64": {"cuda12": archive}}}),
+    );
+    sandbox.sh(&check).ok().prints("ok: cuDNN 9");
+}
