@@ -43,7 +43,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Run this command, watch which libraries it loads, and explain its failure
-    #[arg(last = true, conflicts_with = "log")]
+    #[arg(last = true, conflicts_with_all = ["log", "fix"])]
     command: Vec<OsString>,
 }
 

@@ -121,9 +121,15 @@ impl Fix {
     /// Whether `doctor --fix` may apply it: it changes only cudaup's store and the project's cudaup files.
     pub fn is_automatic(&self) -> bool {
         let is_own = |step: &Step| match step {
-            Step::Cudaup(command) => !matches!(
+            Step::Cudaup(command) => matches!(
                 command,
-                Command::Setup | Command::UseInEnvironment | Command::Run(_) | Command::Suggest(_) | Command::Doctor(_)
+                Command::Install(..)
+                    | Command::Use { .. }
+                    | Command::Default(_)
+                    | Command::Link { .. }
+                    | Command::AddComponents(_)
+                    | Command::AddLibrary(_)
+                    | Command::Repair
             ),
             step => *step == RELOAD_SHELL,
         };

@@ -35,7 +35,7 @@ pub fn run(program: &OsString, arguments: &[OsString], vars: &Vars) -> Result<Wa
     let (folder, (output, writer)) = (tempfile::Builder::new().prefix("cudaup-loader-").tempdir()?, io::pipe()?);
     let mut command = process::with_vars(program, arguments, vars);
     command.env("LD_DEBUG", ld_debug::TOPICS).env("LD_DEBUG_OUTPUT", files::absolute(folder.path()).join("log"));
-    catch_signals();
+    let _caught = CaughtSignals::new();
     let child = command
         .stdout(writer.try_clone()?)
         .stderr(writer)
@@ -43,7 +43,14 @@ pub fn run(program: &OsString, arguments: &[OsString], vars: &Vars) -> Result<Wa
         .map_err(|cause| process::cannot_run(program, &cause))?;
     drop(command);
     let records = Records { folder: folder.path().to_owned(), offsets: BTreeMap::new(), log: LoaderLog::default() };
-    let mut watch = Watch { child, output: Some(output), records, last_look: Instant::now(), left_to_read: None };
+    let mut watch = Watch {
+        child,
+        output: Some(output),
+        records,
+        last_look: Instant::now(),
+        was_signalled: false,
+        left_to_read: None,
+    };
     let (log, status) = (log::scan(&mut watch)?, watch.child.wait()?);
     let log =
         Log { command: [std::slice::from_ref(program), arguments].concat(), has_failed: !status.success(), ..log };
@@ -53,16 +60,29 @@ pub fn run(program: &OsString, arguments: &[OsString], vars: &Vars) -> Result<Wa
 }
 
 /// A command that hangs is ended with Ctrl-C, and is then still explained.
-fn catch_signals() {
-    extern "C" fn remember(signal: libc::c_int) {
-        SIGNAL.store(signal, Ordering::Relaxed);
-    }
-    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+struct CaughtSignals([(libc::c_int, libc::sighandler_t); 3]);
+
+impl CaughtSignals {
+    fn new() -> Self {
+        extern "C" fn remember(signal: libc::c_int) {
+            SIGNAL.store(signal, Ordering::Relaxed);
+        }
         // SAFETY: the handler only stores a number.
-        unsafe {
-            if libc::signal(signal, remember as *const () as libc::sighandler_t) == libc::SIG_IGN {
-                libc::signal(signal, libc::SIG_IGN);
+        Self([libc::SIGINT, libc::SIGTERM, libc::SIGHUP].map(|signal| unsafe {
+            let former = libc::signal(signal, remember as *const () as libc::sighandler_t);
+            if former == libc::SIG_IGN {
+                libc::signal(signal, former);
             }
+            (signal, former)
+        }))
+    }
+}
+
+impl Drop for CaughtSignals {
+    fn drop(&mut self) {
+        for (signal, former) in self.0 {
+            // SAFETY: that is what it was before.
+            unsafe { libc::signal(signal, former) };
         }
     }
 }
@@ -74,6 +94,8 @@ struct Watch {
     output: Option<PipeReader>,
     records: Records,
     last_look: Instant,
+    /// A second signal kills the command.
+    was_signalled: bool,
     /// Set once the command has ended.
     left_to_read: Option<usize>,
 }
@@ -108,6 +130,8 @@ impl Watch {
             return Ok(());
         }
         if let Some(signal) = rustix::process::Signal::from_named_raw(SIGNAL.swap(0, Ordering::Relaxed)) {
+            let signal =
+                if std::mem::replace(&mut self.was_signalled, true) { rustix::process::Signal::KILL } else { signal };
             let _ = rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal);
         }
         if self.last_look.elapsed() >= INTERVAL {

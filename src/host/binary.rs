@@ -33,15 +33,16 @@ pub struct Binary {
 }
 
 impl Binary {
-    /// `None` unless it starts as an ELF file does.
+    /// `None` for a file of another kind.
     pub fn read(path: &Path) -> Option<Self> {
-        if files::read_start(path, 4).ok()? != b"\x7fELF" {
+        // An unreadable file counts as damaged, and one for a 32-bit processor has no CUDA of today's.
+        if files::read_start(path, 5).is_ok_and(|start| start != b"\x7fELF\x02") {
             return None;
         }
         let (Some((elf, machine)), Ok(file)) = (Elf::read_for_any_machine(path), File::open(path)) else {
             return Some(Self { is_damaged: true, ..Self::default() });
         };
-        let mut binary = Self { elf, machine, ..Self::default() };
+        let mut binary = Self { elf, machine, is_damaged: !elf::has_sound_sections(path), ..Self::default() };
         let mut samples = 0;
         for section in SECTIONS.iter().filter_map(|name| elf::section_range(path, name)) {
             let visit = |image: Image, payload: Payload| {

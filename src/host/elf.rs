@@ -140,6 +140,15 @@ pub fn section(path: &Path, name: &str) -> Option<Vec<u8>> {
     section.data(endian, data).ok().map(<[u8]>::to_vec)
 }
 
+/// False for a file that is cut short before its table of sections.
+pub fn has_sound_sections(path: &Path) -> bool {
+    let read = |data: &ReadCache<std::fs::File>| {
+        let header = ElfHeader::parse(data).ok()?;
+        header.sections(header.endian().ok()?, data).ok().map(drop)
+    };
+    open(path).is_some_and(|data| read(&data).is_some())
+}
+
 /// Where in the file a named section lies.
 pub fn section_range(path: &Path, name: &str) -> Option<std::ops::Range<u64>> {
     let data = &open(path)?;

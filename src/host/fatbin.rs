@@ -109,9 +109,11 @@ pub fn walk(
         } else if field(0, 4) == MAGIC {
             position += field(6, 2).max(8);
             container_end = position.saturating_add(field(8, 8));
-        } else {
+        } else if field(0, 8) == 0 && position > section.start {
             // Padding between the containers of two objects.
             position += 8;
+        } else {
+            return Err(Damaged);
         }
     }
     Err(Damaged)

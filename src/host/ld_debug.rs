@@ -22,7 +22,7 @@ pub struct Request {
 #[derive(Debug, Clone, Default)]
 pub struct LoaderLog {
     pub requests: BTreeMap<Request, Option<Found>>,
-    pub is_cut_short: bool,
+    pub is_incomplete: bool,
     /// By process, the request that is being searched for, with the last place that was tried.
     pending: HashMap<String, (Request, Found)>,
 }
@@ -36,6 +36,11 @@ impl LoaderLog {
             let named = Found { path: request.name.clone().into(), rule: Rule::Path };
             self.pending.insert(process.to_owned(), (request, named));
         } else if text.ends_with("generating link map") {
+            // It was found, but by a path that is relative to another folder, or that is gone.
+            if self.pending.get(process).is_some_and(|(_, tried)| !tried.path.is_file()) {
+                self.pending.remove(process);
+                self.is_incomplete = true;
+            }
             self.settle(process);
         } else if let Some((_, tried)) = self.pending.get_mut(process) {
             if let Some(path) = text.strip_prefix("trying file=") {
@@ -62,7 +67,7 @@ impl LoaderLog {
         if self.requests.len() < MAX_REQUESTS {
             self.requests.insert(request, found);
         } else {
-            self.is_cut_short = true;
+            self.is_incomplete = true;
         }
     }
 

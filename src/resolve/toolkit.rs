@@ -133,6 +133,11 @@ impl Resolver<'_> {
         {
             resolved.package.offered.clone_from(&installed.header.offered);
         }
+        let twins = installed
+            .iter()
+            .flat_map(|installed| &installed.header.offered)
+            .filter(|name| component::twin_on_host(name).is_some());
+        resolved.package.offered.extend(twins.cloned());
         let package = &resolved.package;
         let is_covered = |name: &str| {
             let is_in_lock = package.offered.contains(name) && package.supplies(name);

@@ -52,8 +52,10 @@ pub fn check_target(command: &[OsString], cwd: &Path, is_cross: bool, run_comman
         return Ok(());
     }
     let (caches, builds) = caches_of(command, cwd);
-    let is_other = |cache: &Cache| {
-        cache.value("CMAKE_TOOLCHAIN_FILE").is_some_and(|file| file.ends_with(cross::TOOLCHAIN)) != is_cross
+    // A toolchain file of the user's own may be for either side.
+    let is_other = |cache: &Cache| match cache.value("CMAKE_TOOLCHAIN_FILE") {
+        Some(file) => !is_cross && file.ends_with(cross::TOOLCHAIN),
+        None => is_cross,
     };
     match caches.first() {
         Some(cache) if builds && !renews(&words(command)) && caches.iter().all(is_other) => {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::archive::blobs::Blob;
 use crate::archive::normal_name;
-use crate::model::component::{Parts, Profile, STUBS, WHOLE, profile_of};
+use crate::model::component::{Parts, Profile, STUBS, WHOLE, has_stubs, profile_of};
 use crate::model::library::Library;
 use crate::model::origin::{Archive, SourceName};
 use crate::model::package::{Package, Product};
@@ -175,8 +175,13 @@ impl Header {
     }
 
     pub fn has(&self, component: &str) -> bool {
-        let has_libraries_instead = component == STUBS && self.profile >= Some(Profile::Libraries);
-        self.components.contains_key(component) || self.components.contains_key(WHOLE) || has_libraries_instead
+        let has_libraries_instead = || {
+            self.profile >= Some(Profile::Libraries)
+                && self.offered.iter().filter(|name| has_stubs(name)).all(|name| self.has(name))
+        };
+        self.components.contains_key(component)
+            || self.components.contains_key(WHOLE)
+            || (component == STUBS && has_libraries_instead())
     }
 
     pub fn missing(&self, parts: &Parts) -> Vec<String> {

@@ -56,6 +56,6 @@ fn unless_idle(facts: &Facts, finding: Finding) -> Finding {
         .observed
         .as_ref()
         .zip(finding.faulty_file.as_ref())
-        .is_some_and(|(log, file)| !log.is_cut_short && !log.has_loaded(file));
+        .is_some_and(|(log, file)| !log.is_incomplete && !log.has_loaded(file));
     if is_idle { Finding { severity: super::Severity::Note, ..finding } } else { finding }
 }

@@ -24,6 +24,12 @@ pub fn read(path: &Path) -> Result<Needs> {
         return Err(
             error!("{} is no file or folder", path.display()).hint("give a program, a library, a wheel or a folder")
         );
+    } else if is_unread_kind(&files::read_start(path, 20)?) {
+        let cause = error!(
+            "{} is a static archive, a compressed file or a bare kernel, which inspect does not read",
+            path.display()
+        );
+        return Err(cause.hint("unpack it, or inspect the program that it goes into"));
     } else if files::read_start(path, 2)? == b"PK" {
         add_wheel(&mut needs, path)
             .map_err(|cause| cause.within(path.display()).hint("unpack it, and inspect the folder"))?;
@@ -31,6 +37,11 @@ pub fn read(path: &Path) -> Result<Needs> {
         needs.add(&path.to_string_lossy(), Binary::read(path));
     }
     Ok(needs)
+}
+
+fn is_unread_kind(start: &[u8]) -> bool {
+    const MAGICS: [&[u8]; 6] = [b"!<arch>", b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh", b"\x50\xed\x55\xba"];
+    MAGICS.iter().any(|magic| start.starts_with(magic)) || (start.starts_with(b"\x7fELF") && start.ends_with(&[190, 0]))
 }
 
 /// Links are not followed. Their names count as libraries that are there.

@@ -5,9 +5,10 @@ use crate::host::binary::Binary;
 use crate::host::driver::{Driver, Host};
 use crate::model::arch::Arch;
 use crate::model::compat::{self, Capability, Fit};
+use crate::model::library::{is_cuda_soname, is_renamed_copy};
 use crate::model::platform::Platform;
 use crate::model::version::Version;
-use crate::util::text;
+use crate::util::{files, text};
 
 #[derive(serde::Serialize)]
 pub struct Obstacle {
@@ -33,7 +34,12 @@ pub fn obstacles(needs: &Needs, machine: &Driver) -> Vec<Obstacle> {
         });
         obstacles.push(Obstacle { cause, fix });
     }
-    obstacles.extend(machine.hardware().gpus.iter().filter_map(|gpu| on_gpu(needs, machine, gpu)));
+    let mut gpus = machine.hardware().gpus;
+    // Without machine code, the driver has to compile the PTX whatever the GPU.
+    if gpus.is_empty() && needs.architectures(false).is_empty() {
+        gpus.extend(needs.architectures(true).last().map(|arch| arch.gpu.clone()));
+    }
+    obstacles.extend(gpus.iter().filter_map(|gpu| on_gpu(needs, machine, gpu)));
     if !needs.damaged().is_empty() {
         obstacles.push(Obstacle {
             cause: format!("{} is damaged", text::summary(needs.damaged())),
@@ -58,7 +64,12 @@ fn on_gpu(needs: &Needs, machine: &Driver, gpu: &Capability) -> Option<Obstacle>
     let compiles_ptx =
         |binary: &Binary| binary.cuda.as_ref().is_none_or(|cuda| machine.level.fit(cuda) != Fit::MinorAhead);
     let fails = |(_, binary): &&(String, Binary)| !has(binary, false) && !(has(binary, true) && compiles_ptx(binary));
-    let with_code = needs.binaries.iter().filter(|(_, binary)| !binary.images.is_empty());
+    // NVIDIA's libraries, which have code for everything, must not speak for those that they travel with.
+    let is_nvidias =
+        |name: &str| is_cuda_soname(files::name(name.as_ref())) || is_renamed_copy(files::name(name.as_ref()));
+    let has_own = needs.binaries.iter().any(|(name, binary)| !binary.images.is_empty() && !is_nvidias(name));
+    let with_code =
+        needs.binaries.iter().filter(|(name, binary)| !binary.images.is_empty() && !(has_own && is_nvidias(name)));
     let (programs, libraries): (Vec<_>, Vec<_>) = with_code.partition(|(_, binary)| binary.elf.is_program);
     let (name, binary) =
         programs.into_iter().find(fails).or(libraries.first().copied().filter(|_| libraries.iter().all(fails)))?;

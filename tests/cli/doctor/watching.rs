@@ -41,6 +41,8 @@ fn a_library_is_missing_only_if_none_of_its_names_was_found() {
         .status(3)
         .prints("opens asked for libcudnn.so.9")
         .prints("library add cudnn@9");
+    sandbox.script("bin/elsewhere", "cd ..; LD_LIBRARY_PATH=libs opens libcudnn.so.7; exit 1");
+    sandbox.run("doctor -- elsewhere").status(3).never("not found");
     sandbox.script("bin/job", "opens libcudnn.so.9 libcudnn.so.7; exit 1");
     sandbox.run("doctor -- job").status(3).prints("is not explained").never("library-missing");
 }

@@ -55,6 +55,22 @@ fn a_lock_has_the_arm_side_and_a_mirror_serves_it() {
 }
 
 #[test]
+fn a_lock_without_the_arm_side_does_not_keep_a_twin_out() {
+    let sandbox = with_release();
+    sandbox
+        .sh("cudaup lock --profile minimal; cudaup run --target linux-sbsa -- true; cudaup component add nvrtc")
+        .ok();
+    sandbox.sh(&format!("cudaup run --target linux-sbsa {LIST}")).ok().prints("libnvrtc.so.12");
+}
+
+#[test]
+fn a_cross_compiler_that_is_too_new_is_not_taken() {
+    let sandbox = with_release();
+    sandbox.script("bin/aarch64-linux-gnu-g++", "echo 15");
+    sandbox.run("run --target linux-sbsa -- printenv CXX").never("/bin/aarch64-linux-gnu-g++\n");
+}
+
+#[test]
 fn a_cmake_folder_of_the_other_side_stops_the_build() {
     let sandbox = with_release();
     sandbox.script("bin/cmake", "echo built");

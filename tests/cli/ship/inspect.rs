@@ -64,6 +64,7 @@ fn it_is_held_against_a_machine() {
     for (machine, status, words) in table {
         sandbox.run(&format!("inspect program {machine}")).status(status).prints(words);
     }
+    with_program(&fatbin(&[(1, 80, 0)]), "").run("inspect program --driver 535.104").status(3).prints("has only PTX");
     sandbox.on_node("550.54.15", "Tesla T4").run("inspect program").ok().prints("It will not run here");
 }
 
@@ -83,6 +84,12 @@ fn a_wheel_or_a_folder_need_not_ship_what_it_holds() {
     sandbox.run("inspect alone.whl").ok().prints("sm_80").prints("libcublas.so.12");
     sandbox.sh("mkdir all; cp program ../libs/* all; ln -s . all/loop; mkfifo all/pipe").ok();
     sandbox.run("inspect all").ok().prints("sm_80").prints("none of NVIDIA's libraries");
+
+    sandbox.write("newer", fatbin(&[(2, 90, 0)]));
+    let add =
+        |section, name| format!("objcopy --add-section .nv_fatbin=../{section} ../libs/libcublas.so.12 dist/{name}");
+    sandbox.sh(&format!("mkdir dist; {}; {}", add("section", "libmine.so"), add("newer", "libcublas.so.12"))).ok();
+    sandbox.run("inspect dist --gpu H100").status(3).prints("libmine.so has no code");
 }
 
 #[test]
@@ -95,6 +102,10 @@ fn bad_input_gets_a_plain_answer() {
     sandbox.write("work/notes.txt", "text");
     sandbox.run("inspect plain notes.txt --gpu T4").prints_only("plain: no CUDA in it\n\nnotes.txt: no CUDA in it");
     sandbox.refuses("inspect absent", "absent");
+    sandbox.sh("ar rc libk.a program; cc -c -x c /dev/null -o whole.o; head -c 300 whole.o > cut.o").ok();
+    sandbox.refuses("inspect libk.a", "static archive");
+    sandbox.run("inspect cut.o --gpu A100").status(3);
+    with_program(&[0; 400], "").run("inspect program --gpu A100").status(3).prints("program is damaged");
 
     let mut wheel = wheels::zip(&[file("a.so", "content")]);
     sandbox.write("work/cut.whl", &wheel[..36]);
