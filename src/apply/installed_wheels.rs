@@ -9,7 +9,7 @@ use crate::model::origin::Archive;
 use crate::python::packages::{self, Distribution};
 use crate::resolve::Resolved;
 use crate::selection::python::copy_name;
-use crate::util::files;
+use crate::util::{digest, files};
 
 impl Installer<'_> {
     /// `None` unless the toolkit is that environment's own.
@@ -33,7 +33,8 @@ pub fn members(wheel: &Distribution, blobs: &Blobs, is_wanted: &dyn Fn(&str) -> 
         }
         let size = path.metadata().ok().filter(|file| file.is_file())?.len();
         let blob = blobs.write(&mut std::fs::File::open(&path).ok()?, size, files::is_executable(&path)).ok()?;
-        let found = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(hex::decode(&blob.sha256).ok()?);
+        let sha256 = hex::decode(digest::sha256_of_file(&blob.path).ok()?).ok()?;
+        let found = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(sha256);
         if recorded.strip_prefix("sha256=")? != found {
             return None;
         }

@@ -145,7 +145,10 @@ fn put(draft: &mut Draft, place: &Destination, member: &Member, node: FileNode) 
         if node == FileNode::Folder {
             return true;
         }
-        if entry.node == node {
+        // The entry may have another kind of hash.
+        let has_same_bytes =
+            || matches!(&member.content, Content::File(blob) if entry.node.fault(&blob.path).is_none());
+        if entry.node == node || (!entry.components.is_empty() && has_same_bytes()) {
             entry.components.insert(place.component.clone());
             return true;
         }

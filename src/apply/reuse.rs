@@ -43,7 +43,7 @@ fn take_component(draft: &mut Draft, from: &Installed, receipt: &Receipt, compon
         // The lender's launcher is for its own host compiler.
         let name = if name == REAL_NVCC { "bin/nvcc" } else { name };
         let blob = match (draft.receipt.files.get(name), &entry.node) {
-            (Some(ours), node) if ours.node != *node => return None,
+            (Some(ours), node) if ours.node != *node && ours.node.fault(&source).is_some() => return None,
             (None, FileNode::File { .. }) => Some(copy(draft, &source, &entry.node, from)?),
             _ => None,
         };
@@ -64,18 +64,18 @@ fn take_component(draft: &mut Draft, from: &Installed, receipt: &Receipt, compon
 
 /// A blob with the content of `source`, if that is what `node` says.
 fn copy(draft: &Draft, source: &Path, node: &FileNode, from: &Installed) -> Option<Blob> {
-    let FileNode::File { sha256, size, executable } = node.clone() else { return None };
+    let FileNode::File { digest, size, executable } = node.clone() else { return None };
     let path = draft.blobs.unused_path();
     if (from.shared || source.is_symlink()) && is_worth_linking(files::name(source), size) {
         let is_linked = node.fault(source).is_none() && std::os::unix::fs::symlink(files::real(source), &path).is_ok();
-        return is_linked.then_some(Blob { path, sha256, size, executable });
+        return is_linked.then_some(Blob { path, digest, size, executable });
     }
     if size >= WORTH_SHARING && !from.shared && !source.is_symlink() && share_storage(source, &path, executable) {
-        return node.fault(&path).is_none().then_some(Blob { path, sha256, size, executable });
+        return node.fault(&path).is_none().then_some(Blob { path, digest, size, executable });
     }
     draft
         .blobs
         .write(&mut std::fs::File::open(source).ok()?, size, executable)
         .ok()
-        .filter(|blob| blob.sha256 == sha256)
+        .filter(|blob| blob.digest == digest || node.fault(&blob.path).is_none())
 }

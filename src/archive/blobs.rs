@@ -9,10 +9,10 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 use fs_err::File;
-use sha2::{Digest, Sha256};
 
 use super::errors::malformed;
 use super::pipe;
+use crate::util::digest::Digest;
 use crate::util::error::{Result, error};
 
 /// File systems merge the commits of syncs that wait together.
@@ -21,7 +21,7 @@ const SYNC_THREADS: usize = 16;
 #[derive(Debug, Clone)]
 pub struct Blob {
     pub path: PathBuf,
-    pub sha256: String,
+    pub digest: Digest,
     pub size: u64,
     pub executable: bool,
 }
@@ -64,7 +64,7 @@ impl Blobs {
         let mut file = File::create_new(&path)?;
         file.set_permissions(PermissionsExt::from_mode(if executable { 0o755 } else { 0o644 }))?;
         let mut buffer = vec![0; size.min(pipe::BLOCK as u64 / 2) as usize];
-        let (mut hasher, mut written) = (Sha256::new(), 0);
+        let (mut hasher, mut written) = (blake3::Hasher::new(), 0);
         while written < size {
             let length = content.read(&mut buffer)?;
             if length == 0 {
@@ -75,7 +75,7 @@ impl Blobs {
             written += length as u64;
         }
         self.to_sync.send(file).map_err(|_| error!("cannot sync {}", path.display()))?;
-        Ok(Blob { path, sha256: hex::encode(hasher.finalize()), size, executable })
+        Ok(Blob { path, digest: hasher.finalize().into(), size, executable })
     }
 
     /// A second name for a blob's content, which can be moved on its own.

@@ -15,7 +15,8 @@ use crate::util::{text, toml_file};
 
 pub const HOME: Key<StoreFolder> = Key::new("home", Some("CUDAUP_HOME"), "The store, say on a scratch disk");
 pub const DEFAULT: Key<Request> = Key::new("default", None, "The version to use where nothing is pinned");
-pub const PROFILE: Key<Profile> = Key::new("profile", Some("CUDAUP_PROFILE"), "`minimal`, `libraries` or `full`");
+pub const PROFILE: Key<Profile> =
+    Key::new("profile", Some("CUDAUP_PROFILE"), "`minimal`, `build`, `libraries` or `full`");
 pub const SOURCE: Key<SourceList> = Key::new(
     "source",
     Some("CUDAUP_SOURCE"),

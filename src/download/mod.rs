@@ -12,8 +12,8 @@ mod transport;
 
 use std::io::{self, BufRead, Read};
 
-use md5::Md5;
-use sha2::{Digest, Sha256};
+use md5::{Digest, Md5};
+use ring::digest::{Context, SHA256};
 
 use crate::archive::{looks_like_html, pipe};
 use crate::util::error::{Error, Kind, Result, error};
@@ -66,18 +66,23 @@ impl Fetch<'_> {
     ) -> Result<Fetched<T>> {
         let md5 = (self.expected.sha256.is_none() && self.expected.md5.is_some()).then(Md5::new);
         let mut tally =
-            Tally { stream, sha256: Sha256::new(), md5, size: 0, start: Vec::new(), progress: self.progress };
+            Tally { stream, sha256: Context::new(&SHA256), md5, size: 0, start: Vec::new(), progress: self.progress };
         let has_checksum = self.expected.sha256.or(self.expected.md5).is_some();
-        let mut buffered = io::BufReader::with_capacity(pipe::BLOCK, &mut tally);
-        let value = match consume(&mut buffered) {
-            // Only the checksum can tell a damaged file from one in an unknown format.
-            Err(cause) if cause.kind == Kind::Malformed && has_checksum => Err(cause.kind(Kind::Missing)),
-            Err(cause) if cause.allows_another_source() || cause.kind == Kind::Checksum => return Err(cause),
-            Err(cause) => return Err(cause.within(self.location)),
-            value => value,
-        };
-        io::copy(&mut buffered, &mut io::sink())?;
-        let sha256 = hex::encode(tally.sha256.finalize());
+        // Without SHA instructions, hashing takes nearly as long as inflating, so it has a thread of its own.
+        let value = std::thread::scope(|scope| {
+            let (writer, mut hashed) = pipe::new();
+            scope.spawn(|| writer.pump(Ok(&mut tally)));
+            let value = match consume(&mut hashed) {
+                // Only the checksum can tell a damaged file from one in an unknown format.
+                Err(cause) if cause.kind == Kind::Malformed && has_checksum => Err(cause.kind(Kind::Missing)),
+                Err(cause) if cause.allows_another_source() || cause.kind == Kind::Checksum => return Err(cause),
+                Err(cause) => return Err(cause.within(self.location)),
+                value => value,
+            };
+            io::copy(&mut hashed, &mut io::sink())?;
+            Ok(value)
+        })?;
+        let sha256 = hex::encode(tally.sha256.finish());
         let md5 = tally.md5.map(|md5| hex::encode(md5.finalize()));
         let (algorithm, expected, found) = match &md5 {
             Some(md5) => ("MD5", self.expected.md5, md5),
@@ -121,7 +126,7 @@ impl Client {
 
 struct Tally<'a, R> {
     stream: R,
-    sha256: Sha256,
+    sha256: Context,
     md5: Option<Md5>,
     size: u64,
     start: Vec<u8>,

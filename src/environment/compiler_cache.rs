@@ -8,8 +8,8 @@ use super::Change;
 use super::Launch;
 use crate::host::driver::Driver;
 use crate::util::error::{Result, error};
-use crate::util::files;
 use crate::util::vars::Vars;
+use crate::util::{digest, files};
 
 const CHECK_VARIABLE: &str = "CCACHE_COMPILERCHECK";
 /// ccache runs these commands before each look-up, and hashes their output. The second is its own default check.
@@ -60,5 +60,5 @@ pub fn key_line(launch: &Launch, callers_vars: &Vars) -> Result<Option<String>> 
 fn key(launch: &Launch, toolkit: &str) -> String {
     let gpus: Vec<String> = Driver::from_files(&launch.vars).gpus.into_iter().map(|gpu| gpu.name).collect();
     let flags = HIDDEN_FLAGS.map(|name| launch.vars.text(name));
-    format!("#pragma cudaup {}\n", files::sha256(format!("{toolkit} {gpus:?} {flags:?}")))
+    format!("#pragma cudaup {}\n", digest::sha256(format!("{toolkit} {gpus:?} {flags:?}")))
 }

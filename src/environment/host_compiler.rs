@@ -14,7 +14,7 @@ use crate::selection::Toolkit;
 use crate::store::receipt::{self, CompilerChoice, CompilerKind};
 use crate::store::{PackageKind, Store};
 use crate::util::vars::Vars;
-use crate::util::{files, table};
+use crate::util::{digest, files, table};
 
 /// The C++ driver inside a managed compiler's prefix.
 pub const MANAGED_CXX: &str = "host/g++";
@@ -46,7 +46,7 @@ impl OutsideChoice {
     pub fn path(store: &Store, toolkit: &Toolkit, gcc: Option<u32>) -> PathBuf {
         let suffix = gcc.map(|major| format!("-gcc{major}")).unwrap_or_default();
         Self::folder(store)
-            .join(format!("{}{suffix}.json", &files::sha256(toolkit.root.as_os_str().as_encoded_bytes())[..16]))
+            .join(format!("{}{suffix}.json", &digest::sha256(toolkit.root.as_os_str().as_encoded_bytes())[..16]))
     }
 
     pub fn read(path: &Path) -> Option<Self> {

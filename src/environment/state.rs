@@ -10,7 +10,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_e
 
 use super::Change;
 
-use crate::util::files;
+use crate::util::digest;
 use crate::util::vars::{Vars, join_list};
 
 pub const VARIABLE: &str = "_CUDAUP_STATE";
@@ -195,7 +195,7 @@ impl State {
 }
 
 pub fn digest(text: &str) -> String {
-    files::sha256(text)[..8].to_owned()
+    digest::sha256(text)[..8].to_owned()
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ use crate::selection::ToolkitRequest;
 use crate::source::Source;
 use crate::store::Store;
 use crate::util::error::{Error, Result};
-use crate::util::{files, parallel};
+use crate::util::{digest, files, parallel};
 
 pub struct Mirror<'a> {
     pub resolver: Resolver<'a>,
@@ -93,7 +93,7 @@ impl Mirror<'_> {
             );
         }
         copies.retain(|path, download| {
-            download.archive.sha256.is_none() || files::sha256_of_file(path).ok() != download.archive.sha256
+            download.archive.sha256.is_none() || digest::sha256_of_file(path).ok() != download.archive.sha256
         });
         let (paths, downloads): (Vec<PathBuf>, Vec<Download>) = copies.into_iter().unzip();
         let total = downloads.iter().map(|download| download.archive.bounded_size()).sum();

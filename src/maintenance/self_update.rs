@@ -16,7 +16,7 @@ use crate::shell;
 use crate::store::PACKAGE_KINDS;
 use crate::util::error::{Error, Result, error};
 use crate::util::mode::Mode;
-use crate::util::{files, process, text, ui};
+use crate::util::{digest, files, process, text, ui};
 
 const CURRENT: &str = env!("CARGO_PKG_VERSION");
 const UNCHANGED: &str = "this cudaup is unchanged; try again later";
@@ -45,13 +45,13 @@ pub fn update(context: &Context, executable: &Path) -> Result<()> {
     })?;
     let (folder, client) = (Location::parse(url.as_ref())?, context.settings.client(&context.vars)?);
     let sha256 = published_checksum(&client, &folder)?;
-    if files::sha256_of_file(executable)? == sha256 {
+    if digest::sha256_of_file(executable)? == sha256 {
         FileEvent::UpToDate.report();
         return Ok(());
     }
     let asset = folder.join(&release::asset_name());
     let bytes = client.read(&asset, 500_000_000)?;
-    if files::sha256(&bytes) != sha256 {
+    if digest::sha256(&bytes) != sha256 {
         return Err(error!("{asset} has the wrong checksum").hint(UNCHANGED));
     }
 

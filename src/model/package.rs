@@ -8,7 +8,7 @@ use super::library::Library;
 use super::origin::{Archive, SourceName};
 use super::platform::Platform;
 use super::version::Version;
-use crate::util::files;
+use crate::util::digest;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Product {
@@ -103,5 +103,5 @@ impl fmt::Display for Package {
 /// A short name for a set of archives.
 pub fn digest(archives: &[Archive]) -> String {
     let hashes: BTreeSet<&str> = archives.iter().map(Archive::download_key).collect();
-    files::sha256(hashes.into_iter().collect::<String>())[..8].to_owned()
+    digest::sha256(hashes.into_iter().collect::<String>())[..8].to_owned()
 }

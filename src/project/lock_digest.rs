@@ -9,13 +9,13 @@ use crate::model::platform::Platform;
 use crate::model::version::Request;
 use crate::util::error::Result;
 use crate::util::vars::Vars;
-use crate::util::{files, runtime_dir, text};
+use crate::util::{digest, files, runtime_dir, text};
 
 /// `requests` are all that may be looked up in it.
 pub fn read(path: &Path, vars: &Vars, requests: impl FnOnce() -> Vec<Request>) -> Result<Option<LockFile>> {
     let Some(stem) = place_for(path, vars) else { return LockFile::read(path) };
     let requests = requests();
-    let place = stem.with_added_extension(&files::sha256(text::join(&requests))[..16]);
+    let place = stem.with_added_extension(&digest::sha256(text::join(&requests))[..16]);
     if let Some(lock) = std::fs::read(&place).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
         return Ok(Some(lock));
     }

@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 
 use crate::model::version::Request;
 use crate::util::error::{Result, error};
-use crate::util::files;
 use crate::util::vars::Vars;
+use crate::util::{digest, files};
 use lock::LockFile;
 pub use lock_digest::SHORT_FILE;
 use manifest::Manifest;
@@ -86,5 +86,5 @@ impl Project {
 
 fn digest_of_files(folder: &Path) -> String {
     let read = |name| files::read_start(&folder.join(name), 2 << 20).unwrap_or_default();
-    files::sha256([pin::FILE, manifest::FILE, lock::FILE].map(read).join(&0))
+    digest::sha256([pin::FILE, manifest::FILE, lock::FILE].map(read).join(&0))
 }

@@ -37,7 +37,7 @@ use crate::selection::{Selection, ToolkitRequest};
 use crate::util::error::{Result, error};
 use crate::util::mode::Mode;
 use crate::util::vars::Vars;
-use crate::util::{files, text};
+use crate::util::{digest, text};
 pub use job::Job;
 pub use prepared::{Adapted, Prepared};
 pub use requirements::RunRequirements;
@@ -222,7 +222,7 @@ impl Job<'_> {
         let store = &self.context.store;
         if self.mode == Mode::Real && self.install_lock.borrow().is_none() && store.is_writable() {
             store.prepare()?;
-            let name = format!("run-{}", &files::sha256(request.to_string())[..8]);
+            let name = format!("run-{}", &digest::sha256(request.to_string())[..8]);
             self.install_lock.replace(Some(store.lock(&name, &format!("CUDA {request}"))?));
         }
         Ok(())

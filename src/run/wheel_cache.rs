@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crate::config::{pip, uv};
 use crate::environment::Change;
-use crate::util::files;
 use crate::util::vars::Vars;
+use crate::util::{digest, files};
 
 const PREFIX: &str = "cudaup-";
 
@@ -34,7 +34,7 @@ const TOOLS: [CachingTool; 2] = [
 
 /// `target` is all that a built wheel depends on. A cache that cannot be written is left as it is.
 pub fn changes(users_vars: &Vars, target: &str) -> Vec<Change> {
-    let name = format!("{PREFIX}{}", &files::sha256(target)[..12]);
+    let name = format!("{PREFIX}{}", &digest::sha256(target)[..12]);
     let redirect = |tool: &CachingTool| {
         let folder = tool.prepare(&(tool.cache)(users_vars)?, &name).ok()?;
         Some(Change::Set(tool.variable, folder.into()))

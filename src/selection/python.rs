@@ -6,7 +6,7 @@ use crate::model::framework::Framework;
 use crate::model::version::{Request, Version, release_of_nvcc};
 use crate::python::{PythonEnv, packages};
 use crate::store::ENVIRONMENT_COPY;
-use crate::util::files;
+use crate::util::{digest, files};
 
 const NVCC_WHEEL: &str = "nvidia-cuda-nvcc";
 
@@ -36,7 +36,7 @@ fn nvcc_wheel(python: &PythonEnv) -> Option<Version> {
 
 /// What follows the `+` in the name of an environment's own toolkit.
 pub fn copy_name(python: &PythonEnv) -> String {
-    format!("{ENVIRONMENT_COPY}{}", &files::sha256(files::real(&python.prefix).as_os_str().as_encoded_bytes())[..8])
+    format!("{ENVIRONMENT_COPY}{}", &digest::sha256(files::real(&python.prefix).as_os_str().as_encoded_bytes())[..8])
 }
 
 /// The environment's own toolkit, if its wheels can make one of this CUDA and no installed toolkit will do.

@@ -9,7 +9,7 @@ use super::Store;
 use super::receipt::to_json;
 use crate::model::version::{Request, Version};
 use crate::util::error::Result;
-use crate::util::files;
+use crate::util::{digest, files};
 
 const RECORD: &str = ".cudaup-borrowed.json";
 
@@ -54,7 +54,7 @@ impl Store {
     pub fn borrowed_by(&self, borrower: &Borrower) -> PathBuf {
         let folders = borrower.project.iter().chain([&borrower.python]);
         let key: Vec<&[u8]> = folders.map(|folder| folder.as_os_str().as_encoded_bytes()).collect();
-        self.borrowed().join(format!("{}-{}", borrower.series, &files::sha256(key.join(&0))[..12]))
+        self.borrowed().join(format!("{}-{}", borrower.series, &digest::sha256(key.join(&0))[..12]))
     }
 
     pub fn borrowings(&self) -> Vec<(PathBuf, BorrowRecord)> {

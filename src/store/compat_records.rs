@@ -10,7 +10,7 @@ use super::receipt::{parse, to_json};
 use crate::model::forward::Node;
 use crate::model::version::Version;
 use crate::util::error::Result;
-use crate::util::files;
+use crate::util::{digest, files};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CompatRecord {
@@ -57,7 +57,7 @@ impl Store {
     fn node_path(&self, node: Node) -> PathBuf {
         let mut names: Vec<&str> = node.gpus.iter().map(|gpu| &*gpu.name).collect();
         names.dedup();
-        self.root.join("nodes").join(format!("{}-{}.json", node.driver, &files::sha256(names.join("\n"))[..8]))
+        self.root.join("nodes").join(format!("{}-{}.json", node.driver, &digest::sha256(names.join("\n"))[..8]))
     }
 
     pub fn node_record(&self, node: Node) -> Option<CompatRecord> {

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::receipt::FileNode;
+use super::receipt::{FileNode, node_of};
 use super::{PACKAGE_KINDS, Store};
 use crate::archive::blobs::Blob;
+use crate::util::files;
 
 pub const WORTH_SHARING: u64 = 1_000_000;
 
@@ -15,16 +16,16 @@ pub fn is_worth_linking(name: &str, size: u64) -> bool {
     size >= 16_000 && !name.starts_with("nvcc")
 }
 
-/// The large files that a store holds already, by hash and execute bit.
-pub struct Deduplicator(HashMap<(String, bool), PathBuf>);
+/// The large files that a store holds already, by size and execute bit. Receipts differ in their kind of hash.
+pub struct Deduplicator(HashMap<(u64, bool), Vec<PathBuf>>);
 
 impl Deduplicator {
     pub fn of(store: &Store) -> Self {
-        let mut dedup = HashMap::new();
+        let mut dedup = HashMap::<_, Vec<_>>::new();
         for installed in PACKAGE_KINDS.into_iter().flat_map(|kind| store.contents(kind)).flatten() {
             for (name, entry) in installed.receipt().into_iter().flat_map(|receipt| receipt.files) {
-                if let FileNode::File { sha256, size: WORTH_SHARING.., executable } = entry.node {
-                    dedup.insert((sha256, executable), installed.root.join(name));
+                if let FileNode::File { size: size @ WORTH_SHARING.., executable, .. } = entry.node {
+                    dedup.entry((size, executable)).or_default().push(installed.root.join(name));
                 }
             }
         }
@@ -33,11 +34,11 @@ impl Deduplicator {
 
     /// Puts a file that shares the storage of `blob`'s twin at `spare`. False if there is no sound twin.
     pub fn share(&self, blob: &Blob, spare: &Path) -> bool {
-        let Some(twin) = self.0.get(&(blob.sha256.clone(), blob.executable)) else { return false };
-        !twin.is_symlink()
-            && !crate::util::files::same_file(twin, &blob.path)
-            && super::receipt::node_of(blob).fault(twin).is_none()
-            && share_storage(twin, spare, blob.executable)
+        let is_twin = |path: &&PathBuf| {
+            !path.is_symlink() && !files::same_file(path, &blob.path) && node_of(blob).fault(path).is_none()
+        };
+        let twin = self.0.get(&(blob.size, blob.executable)).into_iter().flatten().find(is_twin);
+        twin.is_some_and(|twin| share_storage(twin, spare, blob.executable))
     }
 }
 

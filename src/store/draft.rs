@@ -10,6 +10,7 @@ use super::receipt::{Entry, FileNode, Header, Receipt};
 use super::scratch::Scratch;
 use crate::archive::blobs::{Blob, Blobs};
 use crate::archive::normal_name;
+use crate::util::digest::Digest;
 use crate::util::error::{Result, error};
 use crate::util::files;
 
@@ -78,7 +79,7 @@ impl<'a> Draft<'a> {
 
     fn put_content(&mut self, name: &str, text: &[u8], mode: u32) -> Result<()> {
         let executable = mode & 0o111 != 0;
-        let node = FileNode::File { sha256: files::sha256(text), size: text.len() as u64, executable };
+        let node = FileNode::File { digest: Digest::of(text), size: text.len() as u64, executable };
         let components = self.receipt.files.get(name).map(|entry| entry.components.clone()).unwrap_or_default();
         if self.content_path(name, &node).is_some_and(|path| node.fault(&path).is_none()) {
             self.receipt.files.insert(name.to_owned(), Entry { node, components });

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rustix::process::Pid;
 
-use crate::util::{files, process};
+use crate::util::{digest, files, process};
 
 pub const EXTENSION: &str = "lease";
 /// The holder touches the file this often.
@@ -24,7 +24,7 @@ static PID_NAMESPACE: LazyLock<String> = LazyLock::new(|| {
     let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    files::sha256(format!("{host} {boot} {}", namespace.display()))
+    digest::sha256(format!("{host} {boot} {}", namespace.display()))
 });
 
 /// Released on drop.

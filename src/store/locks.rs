@@ -9,7 +9,7 @@ use super::Store;
 use super::lease::{Contender, Lease};
 use crate::event::FileEvent;
 use crate::util::error::Result;
-use crate::util::files;
+use crate::util::{digest, files};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
@@ -74,7 +74,7 @@ impl Store {
         if !self.root.join("store.json").exists() || !self.is_writable() {
             return Ok(None);
         }
-        let name = format!("project-{}", &files::sha256(folder.as_os_str().as_encoded_bytes())[..8]);
+        let name = format!("project-{}", &digest::sha256(folder.as_os_str().as_encoded_bytes())[..8]);
         self.lock(&name, &folder.display().to_string()).map(Some)
     }
 

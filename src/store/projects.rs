@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Store;
 use crate::util::error::Result;
-use crate::util::files;
+use crate::util::{digest, files};
 
 impl Store {
     /// Each record with the folder that it holds. It is named for that folder's hash.
@@ -29,5 +29,5 @@ impl Store {
 }
 
 fn name_of(folder: &Path) -> String {
-    files::sha256(folder.as_os_str().as_bytes())[..16].to_owned()
+    digest::sha256(folder.as_os_str().as_bytes())[..16].to_owned()
 }

@@ -16,11 +16,14 @@ use crate::model::origin::{Archive, SourceName};
 use crate::model::package::{Package, Product};
 use crate::model::platform::Platform;
 use crate::model::version::Version;
+use crate::util::digest::Digest;
 use crate::util::error::{Error, Result, error};
 use crate::util::files;
 
 pub const FILE: &str = ".cudaup-receipt.json";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+/// Of the store's other records.
+const RECORD_FORMAT: u32 = 1;
 /// The line where the long part starts. Shims stop reading there.
 const DETAILS: &str = "  \"archives\": ";
 
@@ -111,8 +114,15 @@ pub struct Entry {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum FileNode {
-    File { sha256: String, size: u64, executable: bool },
-    Link { target: String },
+    File {
+        #[serde(flatten)]
+        digest: Digest,
+        size: u64,
+        executable: bool,
+    },
+    Link {
+        target: String,
+    },
     Folder,
 }
 
@@ -169,9 +179,15 @@ impl Header {
                 break;
             }
         }
-        let mut header: Self = parse(&path, &text)?;
-        header.host_compiler.iter_mut().for_each(CompilerChoice::migrate);
+        let mut header: Self = parse_up_to(FORMAT, &path, &text)?;
+        header.migrate();
         Ok(Some(header))
+    }
+
+    /// Format 2 can hold all that format 1 does.
+    fn migrate(&mut self) {
+        self.format = FORMAT;
+        self.host_compiler.iter_mut().for_each(CompilerChoice::migrate);
     }
 
     pub fn has(&self, component: &str) -> bool {
@@ -234,8 +250,8 @@ impl Receipt {
         let root = path.parent().unwrap_or(path);
         let json = fs_err::read(path)
             .map_err(|cause| if cause.kind() == ErrorKind::NotFound { just_removed(root) } else { cause.into() })?;
-        let mut receipt: Self = parse(path, &json)?;
-        receipt.header.host_compiler.iter_mut().for_each(CompilerChoice::migrate);
+        let mut receipt: Self = parse_up_to(FORMAT, path, &json)?;
+        receipt.header.migrate();
         let is_inside = |name: &String| normal_name(name).as_ref() == Some(name) && !name.is_empty();
         match receipt.files.keys().chain(receipt.pending.keys()).find(|name| !is_inside(name)) {
             Some(name) => Err(damaged(path, format_args!("it lists `{name}`"))),
@@ -271,8 +287,8 @@ impl FileNode {
             }
             Self::File { size, .. } if !found.is_file() || found.len() != *size => Some("changed"),
             Self::File { executable: true, .. } if found.permissions().mode() & 0o100 == 0 => Some("not executable"),
-            Self::File { sha256, .. } => match files::sha256_of_file(path) {
-                Ok(found) => (found != *sha256).then_some("changed"),
+            Self::File { digest, .. } => match digest.matches_file(path) {
+                Ok(matches) => (!matches).then_some("changed"),
                 Err(_) => Some("unreadable"),
             },
         }
@@ -283,9 +299,13 @@ pub fn to_json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string_pretty(value).map(|json| json + "\n").map_err(|cause| error!("cannot record this: {cause}"))
 }
 
-/// Parses one of the store's records, all of which carry the same format number.
+/// Parses one of the store's other records.
 pub fn parse<T: DeserializeOwned>(path: &Path, json: &[u8]) -> Result<T> {
-    check_format(path, json, FORMAT)?;
+    parse_up_to(RECORD_FORMAT, path, json)
+}
+
+fn parse_up_to<T: DeserializeOwned>(format: u32, path: &Path, json: &[u8]) -> Result<T> {
+    check_format(path, json, format)?;
     serde_json::from_slice(json).map_err(|cause| damaged(path, cause))
 }
 
@@ -318,5 +338,5 @@ fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
 }
 
 pub fn node_of(blob: &Blob) -> FileNode {
-    FileNode::File { sha256: blob.sha256.clone(), size: blob.size, executable: blob.executable }
+    FileNode::File { digest: blob.digest.clone(), size: blob.size, executable: blob.executable }
 }

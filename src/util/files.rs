@@ -4,8 +4,6 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use crate::util::error::{Error, Result, error};
 use crate::util::ui;
 
@@ -189,21 +187,6 @@ pub fn is_users_own(path: &Path) -> bool {
 pub fn same_file(a: &Path, b: &Path) -> bool {
     let identity = |path| std::fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()));
     identity(a).is_some_and(|first| Some(first) == identity(b))
-}
-
-pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
-pub fn sha256_of_file(path: &Path) -> io::Result<String> {
-    use io::BufRead;
-    let mut reader = io::BufReader::with_capacity(256 << 10, fs_err::File::open(path)?);
-    let mut hasher = Sha256::new();
-    while let length @ 1.. = reader.fill_buf()?.len() {
-        hasher.update(reader.buffer());
-        reader.consume(length);
-    }
-    Ok(hex::encode(hasher.finalize()))
 }
 
 /// Bytes that this user may still write on the file system that holds, or will hold, `path`.

@@ -1,5 +1,6 @@
 //! Errors, files, text and the terminal. Knows nothing of CUDA.
 
+pub mod digest;
 pub mod error;
 pub mod files;
 pub mod mode;

@@ -115,7 +115,7 @@ fn a_file_that_changes_between_attempts_is_fetched_again_from_the_start() {
 fn a_poisoned_partial_download_is_discarded_once() {
     for poison in [noise(9, 1000), noise(9, 2_000_000)] {
         let (sandbox, ..) = served(900_000, |_| Answer::Normal);
-        let hash = cudaup::util::files::sha256_of_file(&sandbox.path("mirror").join(runfile_path("12.4.1"))).unwrap();
+        let hash = cudaup::util::digest::sha256_of_file(&sandbox.path("mirror").join(runfile_path("12.4.1"))).unwrap();
         sandbox.write(format!("store/downloads/{hash}/0"), poison);
         installs(&sandbox).says("again from the start");
     }

@@ -98,7 +98,7 @@ fn sigkill_at_any_moment_leaves_a_sound_store() {
         }
         // The server may log a request of the killed process late, but that one fetches nothing new either.
         for request in server.requests()[earlier..].iter().filter(|request| request.sent > 1) {
-            let hash = cudaup::util::files::sha256_of_file(&sandbox.path("mirror").join(&request.path[1..]))
+            let hash = cudaup::util::digest::sha256_of_file(&sandbox.path("mirror").join(&request.path[1..]))
                 .unwrap_or_default();
             let had = held.iter().find(|(name, _)| *name == hash).map_or(0, |(_, size)| *size);
             assert!(request.range.map_or(0, |(first, _)| first) >= had, "{request:?} fetches again what was there");

@@ -56,3 +56,29 @@ fn what_the_second_release_of_format_1_wrote_works() {
     sandbox.run("self uninstall --keep-toolkits").ok();
     assert_eq!(sandbox.read("home/.bashrc"), "# mine\n");
 }
+
+/// Format 1 has SHA-256 for each file, and format 2 has BLAKE3 for those that it adds.
+#[test]
+fn a_toolkit_with_a_receipt_of_format_1_is_verified_extended_and_repaired() {
+    let sandbox = Sandbox::new();
+    sandbox.publish_runfile("12.4.1", &archives::runfile(&fixtures::runfile_entries("12.4.1")));
+    sandbox.run("install 12.4 --profile minimal --source runfile").ok();
+    let path = sandbox.toolkit("12.4.1").join(".cudaup-receipt.json");
+    let mut receipt: serde_json::Value = serde_json::from_str(&sandbox.read(&path)).unwrap();
+    receipt["format"] = 1.into();
+    for (name, entry) in receipt["files"].as_object_mut().unwrap() {
+        if entry.as_object_mut().unwrap().remove("blake3").is_some() {
+            entry["sha256"] = cudaup::util::digest::sha256_of_file(&path.with_file_name(name)).unwrap().into();
+        }
+    }
+    sandbox.write(&path, format!("{receipt:#}"));
+
+    sandbox.sh("cudaup verify; cudaup component add cublas; cudaup verify").ok();
+    let changed: serde_json::Value = serde_json::from_str(&sandbox.read(&path)).unwrap();
+    let hashes = |kind| changed["files"].as_object().unwrap().values().filter(|entry| entry[kind].is_string()).count();
+    assert!(changed["format"] == 2 && hashes("sha256") > 0 && hashes("blake3") > 0, "{changed}");
+
+    sandbox.sh("printf X | dd of=$(cudaup prefix)/include/cuda.h conv=notrunc").ok();
+    sandbox.run("verify").fails();
+    sandbox.sh("cudaup verify --repair; cudaup verify").ok();
+}

@@ -69,7 +69,7 @@ fn an_old_cudnn_tarball_is_chosen_by_the_table_and_unpacked_from_its_own_layout(
     sandbox.write("work/cudaup.toml", "[libraries]\ncudnn = \"7.6.5\"\n");
     let swap = format!(
         "cudaup lock; sed -i 's/600267f2[0-9a-f]*/{}/' cudaup.lock; cudaup install --locked",
-        cudaup::util::files::sha256(&tarball)
+        cudaup::util::digest::sha256(&tarball)
     );
     sandbox.sh(&swap).ok();
     sandbox.sh(LINKED_CUDNN).prints_only("7.6.5 for 10");

@@ -151,7 +151,7 @@ fn from_takes_a_file_or_a_url_and_reads_the_version_inside() {
     sandbox.run("install --from renamed.run").ok().says("was not verified").says("Installed CUDA 12.2.2");
     sandbox.run("uninstall 12.2").ok();
     let server = server::Server::plain(&sandbox.cwd);
-    let hash = cudaup::util::files::sha256(&bytes);
+    let hash = cudaup::util::digest::sha256(&bytes);
     sandbox.run(&format!("use 12.2 --from {}/renamed.run --sha256 {hash}", server.url)).ok().never("not verified");
     sandbox.run("exec -- nvcc").ok().prints("nvcc 12.2.2");
     assert!(sandbox.path("work/renamed.run").exists());

@@ -112,7 +112,7 @@ fn what_another_platform_or_a_newer_cudaup_stored_is_left_alone() {
     ["prefix", "install 12.4", "uninstall 12.4"]
         .iter()
         .for_each(|command| drop(sandbox.refuses(command, "a store for each platform")));
-    sandbox.write(&path, receipt.replace("\"format\": 1", "\"format\": 2"));
+    sandbox.write(&path, receipt.replace("\"format\": 2", "\"format\": 3"));
     sandbox.refuses("install 12.4", "newer cudaup");
     sandbox.write(&path, &receipt[..50]);
     sandbox.refuses("prefix", "is damaged");

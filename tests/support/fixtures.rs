@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use cudaup::model::platform::Platform;
-use cudaup::util::files::sha256;
+use cudaup::util::digest::sha256;
 use serde_json::{Value, json};
 
 use super::Sandbox;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use cudaup::model::platform::Platform;
-use cudaup::util::files::sha256;
+use cudaup::util::digest::sha256;
 use zip::write::SimpleFileOptions;
 
 use super::Sandbox;

@@ -39,8 +39,8 @@ fn rename(draft: &mut Draft, from: &str, to: &str) -> Result<()> {
     let path = draft.locate(from).ok_or_else(missing)?;
     let entry = draft.receipt.files.remove(from).ok_or_else(missing)?;
     match entry.node {
-        FileNode::File { sha256, size, executable } => {
-            let blob = draft.blobs.duplicate(&Blob { path, sha256, size, executable })?;
+        FileNode::File { digest, size, executable } => {
+            let blob = draft.blobs.duplicate(&Blob { path, digest, size, executable })?;
             draft.put_blob(to, blob, entry.components);
         }
         node => draft.put(to, node, entry.components),

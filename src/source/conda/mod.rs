@@ -12,8 +12,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rattler_conda_types::ChannelConfig;
-
 use super::layout::{Destination, Unpacking, in_library};
 use super::{LibraryQuery, Registration, Source};
 use crate::archive::Format;
@@ -56,7 +54,7 @@ fn open(access: &Access) -> Result<Box<dyn Source>> {
 
 /// Where the user's conda would look.
 fn channel_of_conda(vars: &Vars) -> Result<Location> {
-    condarc::channel(vars, ChannelConfig::default_with_root_dir("/".into()).channel_alias.as_str())
+    condarc::channel(vars, env!("CONDA_CHANNEL_ALIAS"))
 }
 
 impl Channel {

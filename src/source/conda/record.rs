@@ -1,9 +1,11 @@
 //! One package in a channel's index, and what it depends on.
 
+use gix_glob::wildmatch::Mode;
+use rattler_conda_version::{ParseStrictness, VersionSpec};
+use serde::{Deserialize, Serialize};
+
 use super::NAME;
 use crate::model::origin::Archive;
-use rattler_conda_types::{MatchSpec, ParseStrictness};
-use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PackageRecord {
@@ -23,26 +25,30 @@ pub struct PackageRecord {
     pub file: String,
 }
 
-/// A dependency, such as `cuda-version >=12.4,<12.5.0a0`.
+/// A dependency as an index writes it: a name, then perhaps versions and a pattern for the build.
 pub struct Spec {
     pub name: String,
-    constraint: Option<MatchSpec>,
+    versions: Option<VersionSpec>,
+    build: Option<String>,
 }
 
 impl Spec {
     pub fn parse(text: &str) -> Self {
-        let name = text.split([' ', '<', '>', '=', '!', '~', '[']).next().unwrap_or_default().to_owned();
-        Self { name, constraint: MatchSpec::from_str(text, ParseStrictness::Lenient).ok() }
+        let text = text.split('[').next().unwrap_or_default();
+        let (name, rest) = text.split_at(text.find([' ', '<', '>', '=', '!', '~']).unwrap_or(text.len()));
+        let mut words = rest.split_whitespace();
+        let versions = words.next().and_then(|word| VersionSpec::from_str(word, ParseStrictness::Lenient).ok());
+        Self { name: name.to_owned(), versions, build: words.next().map(str::to_owned) }
     }
 
     pub fn admits_version(&self, version: &str) -> bool {
-        let wanted = self.constraint.as_ref().and_then(|spec| spec.version.as_ref());
-        wanted.is_none_or(|wanted| version.parse().is_ok_and(|version| wanted.matches(&version)))
+        self.versions.as_ref().is_none_or(|wanted| version.parse().is_ok_and(|version| wanted.matches(&version)))
     }
 
     pub fn admits(&self, record: &PackageRecord) -> bool {
-        let build = self.constraint.as_ref().and_then(|spec| spec.build.as_ref());
-        self.admits_version(&record.version) && build.is_none_or(|build| build.matches(&record.build))
+        let has_build =
+            |pattern: &str| gix_glob::wildmatch(pattern.into(), record.build.as_str().into(), Mode::empty());
+        self.admits_version(&record.version) && self.build.as_deref().is_none_or(has_build)
     }
 }
 
@@ -70,6 +76,33 @@ impl PackageRecord {
             sha256: Some(self.sha256.to_lowercase()),
             md5: None,
             size: self.size,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_dependency_admits() {
+        let record = serde_json::json!({"name": "a", "version": "12.4.1", "build": "h1_gnu", "sha256": ""});
+        let record: PackageRecord = serde_json::from_value(record).unwrap();
+        let cases = [
+            ("a", true),
+            ("a 12.4.*", true),
+            ("a 12.4", false),
+            ("a >=12.4,<12.5.0a0", true),
+            ("a>=12.5", false),
+            ("a 11.*|12.*", true),
+            ("a ==12.4.1 h1_gnu", true),
+            ("a 12.4.1 h2_gnu", false),
+            ("a * *_gnu", true),
+            ("a * *_llvm", false),
+        ];
+        for (text, is_admitted) in cases {
+            let spec = Spec::parse(text);
+            assert_eq!((&*spec.name, spec.admits(&record)), ("a", is_admitted), "{text}");
         }
     }
 }

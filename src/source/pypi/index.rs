@@ -10,7 +10,7 @@ use crate::config::python_index::Indexes;
 use crate::download::{Client, Location};
 use crate::model::origin::Archive;
 use crate::util::error::{Kind, Result, error};
-use crate::util::files;
+use crate::util::{digest, files};
 
 const FORMATS: &str = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
 /// NVIDIA's longest page is about 50 kB, and few of other projects pass 5 MB.
@@ -116,7 +116,7 @@ pub fn sha256(wheel: &IndexFile) -> Result<Option<String>> {
     match (&wheel.sha256, &wheel.location) {
         (Some(hash), _) => Ok(Some(hash.clone())),
         (None, Location::Url(_)) if wheel.md5.is_some() => Ok(None),
-        (None, Location::File(path)) => Ok(Some(files::sha256_of_file(path)?)),
+        (None, Location::File(path)) => Ok(Some(digest::sha256_of_file(path)?)),
         (None, Location::Url(_)) => Err(error!("the index gives no SHA-256 or MD5 for {}", wheel.file)
             .kind(Kind::Missing)
             .hint("set pypi-mirror to an index that does")),

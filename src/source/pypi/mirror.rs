@@ -6,12 +6,12 @@ use std::path::Path;
 use super::index::{Index, sha256, wheels_in_folder};
 use crate::model::package::{Package, Product};
 use crate::util::error::{Kind, Result, error};
-use crate::util::files;
+use crate::util::{digest, files};
 
 pub fn write_index(index: &Index, folder: &Path, packages: &[&Package]) -> Result<()> {
     for archive in packages.iter().flat_map(|package| &package.archives) {
         let (project, file) = archive.path.split_once('/').unwrap_or_default();
-        let sha256 = archive.sha256.clone().map_or_else(|| files::sha256_of_file(&folder.join(&archive.path)), Ok)?;
+        let sha256 = archive.sha256.clone().map_or_else(|| digest::sha256_of_file(&folder.join(&archive.path)), Ok)?;
         add_to_page(folder, project, file, &sha256)?;
     }
     for toolkit in packages.iter().filter(|package| package.product == Product::Toolkit) {
@@ -20,7 +20,7 @@ pub fn write_index(index: &Index, folder: &Path, packages: &[&Package]) -> Resul
         let bytes = index.read_metapackage(&wheel)?;
         files::create_public_dir(&folder.join(&wheel.project))?;
         files::replace(&folder.join(&wheel.project).join(&wheel.file), &bytes, Some(0o644))?;
-        add_to_page(folder, &wheel.project, &wheel.file, &files::sha256(&bytes))?;
+        add_to_page(folder, &wheel.project, &wheel.file, &digest::sha256(&bytes))?;
     }
     Ok(())
 }

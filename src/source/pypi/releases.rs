@@ -22,7 +22,7 @@ use crate::python::packages::normal_name;
 use crate::python::requirement::RequirementLine;
 use crate::source::interface::lacks;
 use crate::util::error::{Error, Kind, Result, error};
-use crate::util::{files, parallel};
+use crate::util::{digest, parallel};
 
 const METAPACKAGE: &str = "cuda-toolkit";
 const FIRST_WITH_NVCC: u32 = 13;
@@ -75,7 +75,7 @@ impl Index {
     pub(super) fn read_metapackage(&self, wheel: &IndexFile) -> Result<Vec<u8>> {
         let bytes = self.client.read(&wheel.location, MAX_METAPACKAGE)?;
         let (algorithm, found, expected) = match sha256(wheel)? {
-            Some(expected) => ("SHA-256", files::sha256(&bytes), expected),
+            Some(expected) => ("SHA-256", digest::sha256(&bytes), expected),
             None => ("MD5", hex::encode(Md5::digest(&bytes)), wheel.md5.clone().unwrap_or_default()),
         };
         if found != expected {

@@ -1,7 +1,7 @@
 //! The toolkit follows the Python environment.
 
 use base64::Engine;
-use cudaup::util::files::sha256;
+use cudaup::util::digest::sha256;
 
 use super::*;
 use crate::doctor::SITE;
