@@ -42,6 +42,10 @@ pub enum BuildFact {
     /// It may rely on the threads of a warp running in step, which ended with Volta.
     WarpSynchronous,
     Uses(Api),
+    /// The macro that torch 1.5 renamed to `TORCH_CHECK`.
+    UsesAtCheck,
+    /// `setup.py` names folders of headers, and never makes a path absolute.
+    RelativeIncludes,
 }
 
 const USUAL_PARENT: &str = "/usr/local/";
@@ -57,6 +61,7 @@ const WARP_SYNCHRONOUS: [&str; 9] = [
     "volatile __shared__",
     "__shared__ volatile",
 ];
+const ABSOLUTE_PATHS: [&str; 6] = ["abspath", "realpath", "getcwd", "cwd()", "resolve()", "absolute()"];
 /// The start of a header's path, with the framework that has it.
 const FRAMEWORK_HEADERS: [(&str, &str); 7] = [
     ("torch/", "torch"),
@@ -78,6 +83,10 @@ pub fn in_build_file(code: &str) -> Vec<(BuildFact, usize)> {
         {
             found.extend(in_line(line).into_iter().map(|fact| (fact, index + 1)));
         }
+    }
+    let has_any = |signs: &[&str]| signs.iter().any(|sign| code.contains(sign));
+    if code.contains("cpp_extension") && has_any(&["-I", "include_dirs"]) && !has_any(&ABSOLUTE_PATHS) {
+        found.push((BuildFact::RelativeIncludes, 1));
     }
     found
 }
@@ -165,6 +174,7 @@ static SEARCHER: LazyLock<Searcher> = LazyLock::new(|| {
             Some((spaced, BuildFact::Uses(Api::all().find(|api| api.spelling() == plain)?)))
         }))
         .chain(WARP_SYNCHRONOUS.map(|sign| (sign, BuildFact::WarpSynchronous)))
+        .chain([("AT_CHECK(", BuildFact::UsesAtCheck)])
         .unzip();
     Searcher {
         automaton: AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostLongest).build(patterns).ok(),

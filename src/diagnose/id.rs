@@ -75,6 +75,7 @@ pub enum Id {
     ShimsDead,
     ShimsOnly,
     SourceForAnotherCuda,
+    SourceForAnotherTorch,
     StandardTooOld,
     StoreNoexec,
     StubDriver,

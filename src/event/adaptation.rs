@@ -68,6 +68,13 @@ pub enum Adaptation {
         from: u32,
         to: u32,
     },
+    AtCheckDefined,
+    /// Under ninja, the compiler does not start in the folder of `setup.py`.
+    IncludeMadeAbsolute {
+        folder: String,
+    },
+    /// `setup.py develop` calls pip, which would hide torch from it.
+    DevelopWithoutIsolation,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

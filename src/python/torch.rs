@@ -45,6 +45,10 @@ impl Torch {
         stated.map(|year| year.major()).max(self.standard())
     }
 
+    pub fn has_at_check(&self) -> bool {
+        self.header("c10/util/Exception.h").contains("define AT_CHECK")
+    }
+
     /// The majors of gcc that it takes with this toolkit.
     pub fn gcc_range(&self, cuda: &Version) -> RangeInclusive<u32> {
         let in_header =

@@ -58,6 +58,12 @@ fn code_words(code: &str) -> Vec<String> {
     lines.flat_map(str::split_whitespace).map(|word| word.trim_matches(['@', '"', ';', '(', ')']).to_owned()).collect()
 }
 
+pub fn runs_setup_py_develop(command: &[OsString], cwd: &Path) -> bool {
+    let develops =
+        |words: &[String]| words.iter().skip_while(|word| name(word) != "setup.py").any(|word| word == "develop");
+    develops(&words(command)) || scripts(command, cwd).iter().any(|(_, code)| develops(&code_words(code)))
+}
+
 pub fn is_shell(command: &[OsString]) -> bool {
     command.first().is_some_and(|program| ["sh", "bash"].contains(&files::name(Path::new(program))))
 }

@@ -78,7 +78,7 @@ fn a_toolkit_with_a_receipt_of_format_1_is_verified_extended_and_repaired() {
     let hashes = |kind| changed["files"].as_object().unwrap().values().filter(|entry| entry[kind].is_string()).count();
     assert!(changed["format"] == 2 && hashes("sha256") > 0 && hashes("blake3") > 0, "{changed}");
 
-    sandbox.sh("printf X | dd of=$(cudaup prefix)/include/cuda.h conv=notrunc").ok();
+    sandbox.sh("printf X | dd of=$(cudaup which nvcc) conv=notrunc,nocreat").ok();
     sandbox.run("verify").fails();
     sandbox.sh("cudaup verify --repair; cudaup verify").ok();
 }

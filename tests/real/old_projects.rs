@@ -23,6 +23,18 @@ fn a_makefile_for_cuda_8_builds_unedited_and_its_program_runs_outside() {
 }
 
 #[test]
+#[ignore = "real toolkits"]
+fn the_flags_of_cmakes_old_find_cuda_are_adapted() {
+    let sandbox = stocked("12.4 --profile minimal").project("work", "12.4");
+    let lists = "cmake_minimum_required(VERSION 3.5)\nproject(old CXX)\nfind_package(CUDA REQUIRED)
+        cuda_add_executable(program kernel.cu OPTIONS -gencode arch=compute_30,code=sm_30)";
+    sandbox.write("work/CMakeLists.txt", lists);
+    sandbox.run("run --gpu A100 -- cmake -B build").ok();
+    sandbox.run("run --gpu A100 -- cmake --build build").ok().says("Leaving out sm_30");
+    sandbox.sh("build/program").prints_only("12040");
+}
+
+#[test]
 #[ignore = "real wheels"]
 fn link_stubs_have_every_function_that_gcc_finds_in_the_headers() {
     let sandbox = online().with("CUDAUP_SOURCE", "pypi");

@@ -52,6 +52,13 @@ pub fn describe(adaptation: &Adaptation) -> String {
             format!("Giving nvcc its own host compiler in place of {named}, which is absent or too new for it")
         }
         StandardRaised { from, to } => format!("Compiling as C++{to} in place of C++{from}, which the headers refuse"),
+        AtCheckDefined => "Defining AT_CHECK as TORCH_CHECK, its name in this torch".into(),
+        IncludeMadeAbsolute { folder } => {
+            format!("Giving the compiler the whole path of {folder}, since ninja starts it in another folder")
+        }
+        DevelopWithoutIsolation => {
+            "Setting PIP_NO_BUILD_ISOLATION=0, so that `setup.py develop` gets the installed torch".into()
+        }
         ProjectPython { venv } => format!("Starting the Python of {}, which is not activated", venv.display()),
         NoIsolation { package, torch } => {
             format!("Building {package} without isolation, so that it gets the installed torch {torch}")

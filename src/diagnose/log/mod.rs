@@ -33,6 +33,7 @@ const LOG_CHECKS: &[LogCheck] = &[
     builds::build_requirement,
     builds::out_of_memory,
     sources::absent_compiler,
+    sources::old_torch,
     builds::architectures,
 ];
 /// Notes that are harmless until something fails at their stage.

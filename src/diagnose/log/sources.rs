@@ -55,3 +55,13 @@ pub fn absent_compiler(facts: &Facts, _: &super::Log, line: &str) -> Option<Find
     ));
     Some(finding.evidence(place).fix(fix))
 }
+
+/// The line is about torch's C libraries TH and THC.
+pub fn old_torch(facts: &Facts, _: &super::Log, line: &str) -> Option<Finding> {
+    let torch = facts.package("torch")?;
+    Version::leading(&torch.version).filter(|release| *release >= Version::new(&[1, 11]))?;
+    let message = format!("the source uses TH or THC, which ended with torch 1.10, and torch is {}", torch.version);
+    let fix =
+        Fix::advice("build it in an environment with Python 3.9 and torch 1.10, or take a fork that has moved to ATen");
+    Some(Error.finding(Id::SourceForAnotherTorch, message).evidence(line.trim()).fix(fix))
+}

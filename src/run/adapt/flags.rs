@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::gpu_flags;
 use super::rules::Rules;
+use super::{gpu_flags, torch_flags};
 use crate::detect::build_facts::{BuildFact, BuildFacts};
 use crate::event::Adaptation;
 use crate::model::nvcc_flags::{self, Flag, FlagKind};
@@ -38,10 +38,10 @@ pub fn of_nvcc(rules: &Rules, arguments: &mut Vec<OsString>, vars: &Vars) -> Vec
 /// `oldest` is the standard that headers other than PyTorch's need.
 pub fn of_host_compiler(rules: &Rules, arguments: &mut Vec<OsString>, oldest: Option<u32>) -> Vec<Adaptation> {
     let includes_torch = arguments.iter().any(|word| word.to_string_lossy().contains("torch/include"));
+    let mut adaptations = if includes_torch { torch_flags::adapt(rules, arguments) } else { Vec::new() };
     let Some(to) = oldest.max(if includes_torch { rules.oldest_standard_of_torch } else { None }) else {
-        return Vec::new();
+        return adaptations;
     };
-    let mut adaptations = Vec::new();
     for flag in nvcc_flags::flags(arguments).into_iter().rev().filter(|flag| flag.kind == FlagKind::Standard) {
         if let Some(from) = flag.year().filter(|year| *year < to) {
             arguments.splice(
@@ -88,8 +88,11 @@ pub fn foreseen(rules: &Rules, facts: &BuildFacts, vars: &Vars) -> Vec<Adaptatio
             && facts.contains_key(&BuildFact::CudaSource);
     let names_gpus = facts.keys().any(|fact| matches!(fact, BuildFact::Architecture(_) | BuildFact::AsksNvidiaSmi));
     let mut adaptations = of_nvcc(rules, &mut arguments, vars);
+    let mut is_first_compiler = true;
     adaptations.retain(|adaptation| match adaptation {
         Adaptation::DefaultArchitecture { .. } => is_plain_nvcc && !names_gpus,
+        // A project's scripts may name several, for as many machines.
+        Adaptation::HostCompilerReplaced { .. } => std::mem::take(&mut is_first_compiler),
         Adaptation::WarpSynchronous { .. } | Adaptation::IndependentThreads | Adaptation::NoCodeFor { .. } => false,
         _ => true,
     });
@@ -163,6 +166,7 @@ mod tests {
                 newest_gcc: None,
                 oldest_standard: None,
                 oldest_standard_of_torch: Some(17),
+                lacks_at_check: false,
                 host_compilers: Default::default(),
             };
             let mut arguments: Vec<OsString> = before.split(' ').map(Into::into).collect();

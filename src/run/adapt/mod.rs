@@ -5,6 +5,7 @@ mod gpu_flags;
 pub mod notices;
 pub mod nvidia_smi;
 pub mod rules;
+mod torch_flags;
 mod usual_folder;
 
 use std::ffi::OsString;
@@ -70,6 +71,8 @@ impl Build<'_> {
         self.show_toolkit_to_host_compiler(&facts, adapted);
         self.stand_in_for_gpu(&facts, is_build, adapted);
         self.pass_host_compiler_through_shim(&rules, adapted);
+        self.keep_torch_for_develop(adapted);
+        self.lead_find_cuda_to_shim(adapted);
         adapted.changes.push(Change::Set(RULES_VARIABLE, serde_json::to_string(&rules).unwrap_or_default().into()));
         Ok(())
     }
@@ -101,6 +104,7 @@ impl Build<'_> {
     fn rules(&self, is_build: bool) -> Rules {
         let (vars, has) = (self.users_vars(), |fact| self.facts.contains_key(&fact));
         let uses_torch = has(BuildFact::CompilesAgainst("torch")) || !is_build;
+        let torch = if uses_torch { self.job.python().as_ref().and_then(Torch::of) } else { None };
         let program = |variable: &str, own: Option<PathBuf>, usual: &str| match own {
             Some(own) if self.with_cc => vec![own.to_string_lossy().into_owned()],
             _ => vars.text(variable).and_then(|words| shlex::split(&words)).unwrap_or(vec![usual.into()]),
@@ -124,11 +128,8 @@ impl Build<'_> {
                 .toolkit
                 .and_then(|toolkit| crate::environment::host_compiler::gcc_limit(&toolkit.root, self.cuda)),
             oldest_standard: (has(BuildFact::UsesCccl) && self.cuda.major() >= 13).then_some(17),
-            oldest_standard_of_torch: if uses_torch {
-                self.job.python().as_ref().and_then(Torch::of).and_then(|torch| torch.oldest_standard())
-            } else {
-                None
-            },
+            oldest_standard_of_torch: torch.as_ref().and_then(Torch::oldest_standard),
+            lacks_at_check: has(BuildFact::UsesAtCheck) && torch.is_some_and(|torch| !torch.has_at_check()),
             host_compilers: [
                 program("CC", self.compiler.as_ref().map(Compiler::cc), "gcc"),
                 program("CXX", self.compiler.as_ref().map(|compiler| compiler.cxx.clone()), "g++"),
@@ -194,12 +195,37 @@ impl Build<'_> {
         }
     }
 
-    /// PyTorch compiles an extension's C++ without nvcc, and with the same old standard.
+    /// PyTorch compiles an extension's C++ without nvcc, and with the same flags.
     fn pass_host_compiler_through_shim(&self, rules: &Rules, adapted: &mut Adapted) {
         let is_refused = |fact: &BuildFact| matches!(fact, BuildFact::Standard(year) if Some(*year) < rules.oldest_standard_of_torch);
-        if self.facts.keys().any(is_refused) && self.facts.contains_key(&BuildFact::CompilesAgainst("torch")) {
+        let is_needed = self.facts.keys().any(is_refused)
+            || rules.lacks_at_check
+            || self.facts.contains_key(&BuildFact::RelativeIncludes);
+        if is_needed && self.facts.contains_key(&BuildFact::CompilesAgainst("torch")) {
             let set = |(variable, name)| Some(Change::Set(variable, OsString::from(self.shim(name)?)));
             adapted.changes.extend(["CC", "CXX"].into_iter().zip(HOST_COMPILERS).filter_map(set));
+        }
+    }
+
+    /// From setuptools 80, `develop` has pip run `setup.py` a second time.
+    fn keep_torch_for_develop(&self, adapted: &mut Adapted) {
+        const VARIABLE: &str = "PIP_NO_BUILD_ISOLATION";
+        if self.facts.contains_key(&BuildFact::CompilesAgainst("torch"))
+            && self.users_vars().get(VARIABLE).is_none()
+            && self.job.context.cwd().is_ok_and(|cwd| command_line::runs_setup_py_develop(self.job.command, cwd))
+        {
+            // pip reads its variable the other way round.
+            adapted.changes.push(Change::Set(VARIABLE, "0".into()));
+            adapted.adaptations.push(Adaptation::DevelopWithoutIsolation);
+        }
+    }
+
+    /// CMake's old FindCUDA asks nvcc for its real prefix, and would then start the nvcc there, past the shim.
+    fn lead_find_cuda_to_shim(&self, adapted: &mut Adapted) {
+        const VARIABLE: &str = "CUDA_NVCC_EXECUTABLE";
+        let view = self.toolkit.and_then(|toolkit| Environment::of(self.job.context).view(toolkit));
+        if let Some(view) = view.filter(|_| self.users_vars().get(VARIABLE).is_none()) {
+            adapted.changes.push(Change::Set(VARIABLE, view.join("bin/nvcc").into()));
         }
     }
 

@@ -25,6 +25,8 @@ pub struct Rules {
     /// The C++ standard that the toolkit's headers need, as far as the project uses them.
     pub oldest_standard: Option<u32>,
     pub oldest_standard_of_torch: Option<u32>,
+    /// The project uses `AT_CHECK`, and its torch no longer has that name.
+    pub lacks_at_check: bool,
     /// The commands that `CC` and `CXX` would be, if they did not name shims.
     pub host_compilers: [Vec<String>; 2],
 }

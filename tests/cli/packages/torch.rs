@@ -53,3 +53,41 @@ fn clangd_is_told_of_borrowed_headers() {
     let headers = r#"cudaup export clangd | grep -o '/[^" ]*' | while read -r folder; do ls "$folder" || :; done"#;
     sandbox.sh(headers).ok().prints("cublas_v2.h");
 }
+
+#[test]
+fn an_extension_for_an_early_torch_gets_its_macro_and_its_headers() {
+    let sandbox = with_installers().project("work", "12.4");
+    sandbox.torch("2.5.1", "12.4");
+    sandbox.write("work/setup.py", "from torch.utils import cpp_extension\nflags = ['-Isrc/include']\n");
+    sandbox.write("work/src/include/own.h", "#define TORCH_CHECK(x) (x)\n");
+    sandbox.write("work/src/a.cpp", "#include <own.h> // cuda\nint a = AT_CHECK(1);\n");
+    // As ninja starts it.
+    sandbox.script(
+        "work/build.sh",
+        "top=$PWD; mkdir -p temp/src; cd temp; ${CXX:-g++} -Itorch/include -Isrc/include -c $top/src/a.cpp",
+    );
+    sandbox.run("run -- ./build.sh").ok().says("Defining AT_CHECK").says("whole path of src/include");
+    sandbox.run("run --as-written -- ./build.sh").fails();
+
+    sandbox.write(format!("{SITE}/torch/include/c10/util/Exception.h"), "#define AT_CHECK(cond, ...)\n");
+    sandbox.run("run -- ./build.sh").fails().never("Defining AT_CHECK");
+}
+
+#[test]
+fn the_pip_that_setup_py_develop_starts_gets_the_installed_torch() {
+    let sandbox = with_installers().project("work", "12.4");
+    sandbox.torch("2.5.1", "12.4");
+    sandbox.write("work/setup.py", "from torch.utils import cpp_extension\n");
+    sandbox.script("bin/snake", "echo \"<$PIP_NO_BUILD_ISOLATION>\"");
+    sandbox.run("run -- snake setup.py build develop").ok().prints_only("<0>");
+    sandbox.run("run -- snake setup.py build").ok().prints_only("<>");
+    sandbox.with("PIP_NO_BUILD_ISOLATION", "1").run("run -- snake setup.py develop").ok().prints_only("<1>");
+}
+
+#[test]
+fn a_header_that_torch_has_removed_is_explained() {
+    let sandbox = with_installers();
+    let log = "ROIAlign_cuda.cu:5:10: fatal error: THC/THC.h: No such file or directory";
+    sandbox.torch("2.5.1", "12.4");
+    sandbox.explain(log).prints("source-for-another-torch").prints("ended with torch 1.10");
+}
