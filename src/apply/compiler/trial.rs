@@ -10,10 +10,15 @@ use crate::model::version::Version;
 use crate::util::process;
 use crate::util::vars::Vars;
 
-/// These two headers are where mismatched compilers and C libraries break.
-const PROGRAM: &str = "#include <cmath>\n#include <functional>\n\
-    __global__ void kernel(float *x) { *x = sqrtf(*x); }\n\
-    int main() { std::function<int()> zero = [] { return 0; }; return zero(); }\n";
+/// These two headers are where mismatched compilers and C libraries break. The device pass has the front end of the host
+/// pass, so it need not read the larger one again.
+const PROGRAM: &str = "#include <cmath>
+__global__ void kernel(float *x) { *x = sqrtf(*x); }
+#ifndef __CUDA_ARCH__
+#include <functional>
+int main() { std::function<int()> zero = [] { return 0; }; return zero(); }
+#endif
+";
 
 fn nvcc(root: &Path, vars: &Vars) -> Command {
     let real = root.join(REAL_NVCC);
