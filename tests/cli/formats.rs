@@ -57,6 +57,15 @@ fn what_the_second_release_of_format_1_wrote_works() {
     assert_eq!(sandbox.read("home/.bashrc"), "# mine\n");
 }
 
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn receipts_of_format_2_open_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("tar -xzf '{REPOSITORY}/tests/formats/2.tar.gz' -C ..")).ok();
+    sandbox.sh("cudaup verify; cudaup install --locked --offline; cudaup exec -- nvcc").ok().prints("nvcc 12.4.1");
+    sandbox.run("show").ok().prints("cublas").prints("locked");
+}
+
 /// Format 1 has SHA-256 for each file, and format 2 has BLAKE3 for those that it adds.
 #[test]
 fn a_toolkit_with_a_receipt_of_format_1_is_verified_extended_and_repaired() {
