@@ -6,6 +6,9 @@ use std::path::Path;
 use super::rules::Rules;
 use crate::event::Adaptation;
 
+const SOURCES: [&str; 5] = ["cu", "cpp", "cc", "cxx", "c"];
+const HEADERS: [&str; 3] = ["h", "hpp", "cuh"];
+
 pub fn adapt(rules: &Rules, arguments: &mut Vec<OsString>) -> Vec<Adaptation> {
     let mut adaptations = make_includes_absolute(arguments);
     if rules.lacks_at_check {
@@ -17,8 +20,8 @@ pub fn adapt(rules: &Rules, arguments: &mut Vec<OsString>) -> Vec<Adaptation> {
 
 /// Before torch 1.5, the compiler started beside `setup.py`. Under ninja it gets its source by an absolute path.
 fn make_includes_absolute(arguments: &mut [OsString]) -> Vec<Adaptation> {
-    let source = arguments.iter().skip_while(|word| *word != "-c").nth(1).map(Path::new);
-    let mut above = source.filter(|source| source.is_absolute()).into_iter().flat_map(Path::ancestors);
+    let source = arguments.iter().map(Path::new).find(|path| path.is_absolute() && ends_in(path, &SOURCES));
+    let mut above = source.into_iter().flat_map(Path::ancestors);
     let Some(top) = above.find(|folder| folder.join("setup.py").is_file()).map(Path::to_owned) else {
         return Vec::new();
     };
@@ -36,7 +39,9 @@ fn make_includes_absolute(arguments: &mut [OsString]) -> Vec<Adaptation> {
 }
 
 fn has_headers(folder: &Path) -> bool {
-    let is_header =
-        |path: &Path| path.extension().is_some_and(|ending| ["h", "hpp", "cuh"].iter().any(|own| ending == *own));
-    walkdir::WalkDir::new(folder).max_depth(3).into_iter().flatten().any(|entry| is_header(entry.path()))
+    walkdir::WalkDir::new(folder).max_depth(3).into_iter().flatten().any(|entry| ends_in(entry.path(), &HEADERS))
+}
+
+fn ends_in(path: &Path, endings: &[&str]) -> bool {
+    path.extension().is_some_and(|own| endings.iter().any(|ending| own == *ending))
 }

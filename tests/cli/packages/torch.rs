@@ -64,7 +64,7 @@ fn an_extension_for_an_early_torch_gets_its_macro_and_its_headers() {
     // As ninja starts it.
     sandbox.script(
         "work/build.sh",
-        "top=$PWD; mkdir -p temp/src; cd temp; ${CXX:-g++} -Itorch/include -Isrc/include -c $top/src/a.cpp",
+        "top=$PWD; mkdir -p temp/src; cd temp; ${CXX:-g++} -Itorch/include -Isrc/include -c -c $top/src/a.cpp",
     );
     sandbox.run("run -- ./build.sh").ok().says("Defining AT_CHECK").says("whole path of src/include");
     sandbox.run("run --as-written -- ./build.sh").fails();
