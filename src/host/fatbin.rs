@@ -51,7 +51,9 @@ pub fn is_present(library: &Path) -> bool {
 
 /// The search ends at the first image that runs.
 pub fn code_for(library: &Path, gpu: &Capability) -> Code {
-    let Some((section, file)) = elf::section_range(library, SECTION).zip(File::open(library).ok()) else {
+    // Opened only once it is known to be ELF: a stranger's record can name a pipe.
+    let opened = |section| Some((section, File::open(library).ok()?));
+    let Some((section, file)) = elf::section_range(library, SECTION).and_then(opened) else {
         return Code::Unknown;
     };
     let mut others = BTreeSet::new();
