@@ -77,7 +77,7 @@ impl Forwarder {
     }
 }
 
-pub fn is_stopped(process: Pid) -> bool {
+fn is_stopped(process: Pid) -> bool {
     crate::util::process::status_fields(process).first().is_some_and(|state| state == "T")
 }
 

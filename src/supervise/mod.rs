@@ -81,8 +81,8 @@ fn wait(child: Pid, relay: Pid, signals: &Blocked, socket: &mut UnixStream) -> i
                 let _ = Message::Resumed.send(socket);
             }
         } else if !is_own_doing {
-            // It may have been stopped with the whole group.
-            if received.signal == libc::SIGCONT && forwarding::is_stopped(relay) {
+            // It may have been stopped with the whole group, and on a busy machine may not show that yet.
+            if received.signal == libc::SIGCONT {
                 signals::send(relay, libc::SIGCONT);
             }
             if Message::Received(received.signal, received.sender).send(socket).is_err() {
