@@ -85,13 +85,19 @@ pub fn fetch_into(
 ) -> Result<()> {
     let (product, platform, parts) = (&step.resolved.package.product, draft.receipt.header.platform, step.parts());
     let mut biggest_first: Vec<&Download> = downloads.iter().collect();
-    biggest_first.sort_by_key(|download| std::cmp::Reverse(download.archive.bounded_size()));
+    biggest_first
+        .sort_by_key(|download| (std::cmp::Reverse(download.archive.bounded_size()), download.archive.download_key()));
+    // A library's headers belong to `stubs` too. Side by side, the two would wait for each other's lock.
+    let by_file: Vec<_> = biggest_first.chunk_by(|a, b| a.archive.download_key() == b.archive.download_key()).collect();
     let (downloader, blobs) = (Downloader::new(access, draft.scratch(), downloads), &draft.blobs);
-    let unpacked = parallel::map(&biggest_first, |download| {
-        unpack(download, Unpacking { product, archive: &download.archive, platform }, &parts, &downloader, blobs)
+    let unpacked = parallel::map(&by_file, |same_file| {
+        let unpacked = same_file.iter().map(|&download| {
+            unpack(download, Unpacking { product, archive: &download.archive, platform }, &parts, &downloader, blobs)
+        });
+        unpacked.collect::<Result<Vec<_>>>()
     })?;
     drop(downloader);
-    unpacked.into_iter().try_for_each(|unpacked| unpacked.merge_into(draft))
+    unpacked.into_iter().flatten().try_for_each(|unpacked| unpacked.merge_into(draft))
 }
 
 fn unpack<'a>(

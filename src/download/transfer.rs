@@ -77,8 +77,8 @@ impl<'a> Transfer<'a> {
         };
         let held: BTreeMap<u64, u64> = files::children(fetch.partial).iter().filter_map(piece).collect();
         let resumed: u64 = held.values().sum();
-        if resumed > 0 {
-            fetch.progress.resumed(resumed);
+        fetch.progress.resumed(resumed);
+        if resumed > 0 && Some(resumed) != fetch.expected.size {
             fetch.progress.say(&format!("resuming {} ({} are here)", fetch.location.name(), ui::size(resumed)));
         }
         let mut state = TransferState { held, pieced_together: resumed > 0, ..TransferState::default() };

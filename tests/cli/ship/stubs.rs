@@ -35,6 +35,15 @@ fn it_has_headers_and_stubs_and_the_real_library_comes_later() {
 }
 
 #[test]
+fn an_archive_that_a_library_shares_with_the_stubs_is_fetched_once_and_in_silence() {
+    let sandbox = with_sources();
+    let server = crate::support::server::Server::plain(&sandbox.path("channel"));
+    let served = sandbox.with("CUDAUP_CONDA_MIRROR", &server.url);
+    served.run("install --profile build -c cusparse").ok().never("Waiting").never("resuming");
+    assert_eq!(server.requests().iter().filter(|request| request.path.contains("libcusparse-dev")).count(), 1);
+}
+
+#[test]
 fn another_source_gives_the_whole_libraries_and_says_so() {
     let sandbox = with_sources();
     sandbox.run("install --profile build --source redist").ok().says("the whole libraries come");
