@@ -161,9 +161,7 @@ fn facts(language: Language, path: &str, code: &str) -> Vec<(BuildFact, usize)> 
 }
 
 fn included_facts(code: &str, is_host_source: bool) -> Vec<(BuildFact, usize)> {
-    let headers = directives(code).filter_map(|(index, directive)| {
-        Some((index, directive.strip_prefix("include")?.split(['<', '>', '"']).nth(1)?))
-    });
+    let headers = included_headers(code);
     let of_header = |(index, header): (usize, &str)| {
         build_facts::of_header(header, providers::of_header(header).is_some(), is_host_source)
             .into_iter()
@@ -226,6 +224,13 @@ fn includes(code: &str) -> Vec<Use> {
         }
     }
     found
+}
+
+/// Each header that is included, with its line's index.
+pub fn included_headers(code: &str) -> impl Iterator<Item = (usize, &str)> {
+    directives(code).filter_map(|(index, directive)| {
+        Some((index, directive.strip_prefix("include")?.split(['<', '>', '"']).nth(1)?))
+    })
 }
 
 /// What follows each `#` that starts a line, with that line's index. Most lines have none, and are not looked at.

@@ -57,9 +57,11 @@ pub enum Adaptation {
     },
     /// The toolkit has no way left to keep a warp's threads in step.
     IndependentThreads,
-    /// Nothing is changed, and the program will not start there.
+    /// Nothing is changed, and the program will not start there. `flag` would mend that, at `place`.
     NoCodeFor {
         gpu: Arch,
+        flag: String,
+        place: Option<String>,
     },
     HostCompilerReplaced {
         named: String,

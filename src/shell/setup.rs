@@ -96,6 +96,8 @@ pub fn add_lines(context: &Context, shell: &dyn Shell, mode: Mode) -> Result<()>
                 FileEvent::LineAddedAtTop { mode, file: &file, line: &shown }.report()
             }
             Ok(true) => FileEvent::LineAdded { mode, file: &file, line: &shown }.report(),
+            // That file has been named for the line at its end.
+            Ok(false) if position == Position::Top => {}
             Ok(false) => FileEvent::LinePresent { file: &file }.report(),
             Err(cause) => FileEvent::LineNotAdded { file: &file, line: &shown, cause: &cause }.report(),
         }

@@ -45,9 +45,10 @@ pub fn describe(adaptation: &Adaptation) -> String {
         IndependentThreads => {
             "this code may expect a warp's threads to run in step, which only CUDA 12.9 and older can arrange".into()
         }
-        NoCodeFor { gpu } => {
-            format!("the build's own architectures give no code that runs on {gpu}; add that one to them")
-        }
+        NoCodeFor { gpu, flag, place } => format!(
+            "the build's own architectures give no code that runs on {gpu}; add `{flag}` to them{}, and build again from clean",
+            place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default()
+        ),
         HostCompilerReplaced { named } => {
             format!("Giving nvcc its own host compiler in place of {named}, which is absent or too new for it")
         }

@@ -72,8 +72,10 @@ fn is_refused(rules: &Rules, named: &str, vars: &Vars) -> bool {
 /// What the flags in a project's build files will lead to. The shims have the last word.
 pub fn foreseen(rules: &Rules, facts: &BuildFacts, vars: &Vars) -> Vec<Adaptation> {
     let mut arguments: Vec<OsString> = vec!["a.cu".into()];
-    for fact in facts.keys() {
+    for (fact, place) in facts {
         match fact {
+            // CMake files mostly choose among their architectures by the toolkit's version.
+            BuildFact::Architecture(_) if place.file.to_lowercase().contains("cmake") => {}
             BuildFact::Architecture(arch) => {
                 arguments.push(format!("-gencode=arch=compute_{0},code=[sm_{0},compute_{0}]", arch.packed()).into())
             }
@@ -162,6 +164,7 @@ mod tests {
                 are_gpus_known: true,
                 is_gpu_described: true,
                 is_warp_synchronous: false,
+                place_of_architectures: None,
                 own_compiler: None,
                 newest_gcc: None,
                 oldest_standard: None,

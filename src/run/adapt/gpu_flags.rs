@@ -39,13 +39,17 @@ pub fn adapt(rules: &Rules, arguments: &mut Vec<OsString>, are_named_elsewhere: 
         .filter(|gpu| !is_for_all && !outputs.iter().any(|made| made.arch.runs_on(&gpu.gpu, made.is_ptx)))
         .cloned()
         .collect();
+    let is_before_volta = |arch: &Arch| arch.gpu.0.major() < FIRST_INDEPENDENT;
+    let are_kept_before_volta = outputs.iter().all(|made| is_before_volta(&made.arch));
     if refused.is_empty() {
         let is_worth_saying = rules.are_gpus_known && !are_named_elsewhere && arguments.iter().any(|word| word == "-c");
-        return if is_worth_saying {
-            unserved.into_iter().map(|gpu| Adaptation::NoCodeFor { gpu }).collect()
-        } else {
-            Vec::new()
+        let no_code_for = |gpu: Arch| {
+            let mut mended = arguments.clone();
+            add(rules, std::slice::from_ref(&gpu), are_kept_before_volta || rules.is_warp_synchronous, &mut mended);
+            let flag = mended.pop().unwrap_or_default().to_string_lossy().into_owned();
+            Adaptation::NoCodeFor { gpu, flag, place: rules.place_of_architectures.clone() }
         };
+        return unserved.into_iter().filter(|_| is_worth_saying).map(no_code_for).collect();
     }
     let mut dropped: Vec<Option<Arch>> = refused
         .iter()
@@ -61,9 +65,8 @@ pub fn adapt(rules: &Rules, arguments: &mut Vec<OsString>, are_named_elsewhere: 
         return Vec::new();
     }
     refused.iter().rev().for_each(|flag| drop(arguments.drain(flag.words.clone())));
-    let is_before_volta = |arch: &Arch| arch.gpu.0.major() < FIRST_INDEPENDENT;
-    let is_old_code =
-        dropped.iter().flatten().any(is_before_volta) && outputs.iter().all(|made| is_before_volta(&made.arch));
+
+    let is_old_code = dropped.iter().flatten().any(is_before_volta) && are_kept_before_volta;
     let kept_in_step = add(rules, &unserved, is_old_code || rules.is_warp_synchronous, arguments);
     dropped.resize(dropped.len().max(1), None);
     dropped

@@ -119,6 +119,11 @@ impl Build<'_> {
             are_gpus_known: self.gpus.are_known,
             is_gpu_described: self.job.described.is_some(),
             is_warp_synchronous: has(BuildFact::WarpSynchronous),
+            place_of_architectures: self
+                .facts
+                .iter()
+                .find(|(fact, _)| matches!(fact, BuildFact::Architecture(_)))
+                .map(|(_, place)| place.to_string()),
             own_compiler: if self.job.is_cross {
                 crate::environment::cross::compiler(self.job.context, self.cuda)
             } else {

@@ -19,6 +19,8 @@ pub struct Rules {
     /// They are another machine's, so `-arch=native` cannot find them.
     pub is_gpu_described: bool,
     pub is_warp_synchronous: bool,
+    /// The first line of a build file that names an architecture.
+    pub place_of_architectures: Option<String>,
     /// nvcc's host compiler, if the machine's default will not do.
     pub own_compiler: Option<PathBuf>,
     pub newest_gcc: Option<u32>,

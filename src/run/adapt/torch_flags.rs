@@ -1,16 +1,18 @@
 //! Flags for an extension that was written for an earlier PyTorch.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::rules::Rules;
+use crate::detect::usage;
 use crate::event::Adaptation;
+use crate::util::{files, text};
 
 const SOURCES: [&str; 5] = ["cu", "cpp", "cc", "cxx", "c"];
-const HEADERS: [&str; 3] = ["h", "hpp", "cuh"];
+const MAX_SOURCE: u64 = 4 << 20;
 
 pub fn adapt(rules: &Rules, arguments: &mut Vec<OsString>) -> Vec<Adaptation> {
-    let mut adaptations = make_includes_absolute(arguments);
+    let mut adaptations = make_includes_absolute(arguments).unwrap_or_default();
     if rules.lacks_at_check {
         arguments.push("-DAT_CHECK=TORCH_CHECK".into());
         adaptations.push(Adaptation::AtCheckDefined);
@@ -19,29 +21,27 @@ pub fn adapt(rules: &Rules, arguments: &mut Vec<OsString>) -> Vec<Adaptation> {
 }
 
 /// Before torch 1.5, the compiler started beside `setup.py`. Under ninja it gets its source by an absolute path.
-fn make_includes_absolute(arguments: &mut [OsString]) -> Vec<Adaptation> {
-    let source = arguments.iter().map(Path::new).find(|path| path.is_absolute() && ends_in(path, &SOURCES));
-    let mut above = source.into_iter().flat_map(Path::ancestors);
-    let Some(top) = above.find(|folder| folder.join("setup.py").is_file()).map(Path::to_owned) else {
-        return Vec::new();
+fn make_includes_absolute(arguments: &mut [OsString]) -> Option<Vec<Adaptation>> {
+    let is_source = |path: &PathBuf| {
+        path.is_absolute() && path.extension().is_some_and(|own| SOURCES.iter().any(|ending| own == *ending))
     };
+    let source = arguments.iter().map(PathBuf::from).find(is_source)?;
+    let top = files::ancestors_with(source.parent()?, "setup.py").next()?;
+    let code = text::read_or_empty(&source, MAX_SOURCE);
+    let headers: Vec<&str> = usage::included_headers(&code)
+        .map(|(_, header)| header)
+        .filter(|header| !source.with_file_name(header).exists())
+        .collect();
+
     let mut adaptations = Vec::new();
     for word in arguments {
         let Some(folder) = word.to_str().and_then(|word| word.strip_prefix("-I")).map(str::to_owned) else { continue };
-        // ninja's own folder mirrors those of the sources, for the objects.
-        let is_for_top = !folder.is_empty() && Path::new(&folder).is_relative() && top.join(&folder).is_dir();
-        if is_for_top && !has_headers(Path::new(&folder)) {
+        let is_only_at_top =
+            |header: &&str| top.join(&folder).join(header).exists() && !Path::new(&folder).join(header).exists();
+        if !folder.is_empty() && headers.iter().any(is_only_at_top) {
             *word = OsString::from_iter(["-I".as_ref(), top.join(&folder).as_os_str()]);
             adaptations.push(Adaptation::IncludeMadeAbsolute { folder });
         }
     }
-    adaptations
-}
-
-fn has_headers(folder: &Path) -> bool {
-    walkdir::WalkDir::new(folder).max_depth(3).into_iter().flatten().any(|entry| ends_in(entry.path(), &HEADERS))
-}
-
-fn ends_in(path: &Path, endings: &[&str]) -> bool {
-    path.extension().is_some_and(|own| endings.iter().any(|ending| own == *ending))
+    Some(adaptations)
 }
