@@ -39,7 +39,8 @@ impl Binary {
         if files::read_start(path, 5).is_ok_and(|start| start != b"\x7fELF\x02") {
             return None;
         }
-        let (Some((elf, machine)), Ok(file)) = (Elf::read_for_any_machine(path), File::open(path)) else {
+        let opened = |elf| Some((elf, File::open(path).ok()?));
+        let Some(((elf, machine), file)) = Elf::read_for_any_machine(path).and_then(opened) else {
             return Some(Self { is_damaged: true, ..Self::default() });
         };
         let mut binary = Self { elf, machine, is_damaged: !elf::has_sound_sections(path), ..Self::default() };

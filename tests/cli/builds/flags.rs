@@ -15,8 +15,8 @@ fn only_a_flag_that_would_fail_is_changed_and_each_change_is_announced_once() {
         ("-arch=sm_80 -ccbin /usr/bin/g++-4.7 -c a.cu", "-arch=sm_80 -c a.cu", "in place of /usr/bin/g++-4.7"),
         ("-arch=sm_90 -c a.cu", "-arch=sm_90 -c a.cu", "no code that runs on sm_80"),
         (
-            "-arch=sm_60 -code=sm_60 -c a.cu",
-            "-arch=sm_60 -code=sm_60 -c a.cu",
+            "-gencode arch=compute_60,code=sm_60 -c a.cu",
+            "-gencode arch=compute_60,code=sm_60 -c a.cu",
             "`-gencode=arch=compute_60,code=[sm_80,compute_60]` to them (Makefile:2)",
         ),
     ];
