@@ -1,17 +1,16 @@
 #!/usr/bin/env bash
 # Runs cudaup beside its baselines, on loopback, and prints the table of docs/performance.md.
 #
-#   benches/run.sh MIRROR [CASE...]      cases: runfile components conda wheels shim scan output ranges memory
+#   benches/run.sh MIRROR [CASE...]      cases: runfile components conda wheels first shim scan output ranges memory
 #
-
 # MIRROR is a folder laid out as NVIDIA's server, with a catalog.tsv, that holds CUDA 12.4.1 as a
 # runfile and as component archives. Needs nginx, curl, igzip, xz, hyperfine, direnv, micromamba,
-# uv, rustup, jq and GNU time. CUDAUP names the executable [target/release/cudaup].
+# uv, pixi, rustup, jq and GNU time. CUDAUP names the executable [target/release/cudaup].
 set -euo pipefail
 
 mirror=$(realpath "$1")
 shift
-[ $# -gt 0 ] || set -- runfile components conda wheels shim scan output ranges memory
+[ $# -gt 0 ] || set -- runfile components conda wheels first shim scan output ranges memory
 cudaup=$(realpath "${CUDAUP:-$(dirname "$0")/../target/release/cudaup}")
 work=$(mktemp -d "${TMPDIR:-/var/tmp}/cudaup-bench.XXXXXX")
 port=${PORT:-18470} runs=${RUNS:-3}
@@ -85,6 +84,14 @@ bench_wheels() {
     row "minimal from wheels" "uv pip install --no-cache" "$theirs" "$ours" s
 }
 
+# From an empty store or cache to the first answer of nvcc, with the trial of the host compiler. Both read the real channel.
+bench_first() {
+    local theirs ours
+    theirs=$(measure "PIXI_CACHE_DIR=\$PWD pixi exec -s cuda-nvcc=12.4 nvcc --version")
+    ours=$(measure "env -u CUDAUP_HOST_COMPILER CUDAUP_SOURCE=conda-forge '$cudaup' run 12.4 -- nvcc --version")
+    row "First run of nvcc" "pixi exec" "$theirs" "$ours" s
+}
+
 # The median milliseconds of the first command, less those of the second if there is one.
 milliseconds() {
     hyperfine -N --warmup 10 --runs 40 --export-json "$work/times.json" "$@" >/dev/null 2>&1
@@ -111,8 +118,8 @@ time_shim_and_hook() {
         (cd "$project" && milliseconds "$(type -P cargo) --version" "$(rustup which cargo) --version") >>"$work/proxy.ms"
         milliseconds "$CUDAUP_HOME/shims/nvcc" "$CUDAUP_HOME/toolkits/12.4.1/bin/nvcc" >>"$work/shim.ms"
         (cd "$project" && eval "$(direnv export bash 2>/dev/null)" && milliseconds "direnv export bash") >>"$work/direnv.ms"
-                quiet_prompt >>"$work/hook.ms"
-done
+        quiet_prompt >>"$work/hook.ms"
+    done
     row "Time that a shim adds$1" "rustup's proxy" "$(median proxy)" "$(median shim)" ms
     row "A prompt where nothing changed$1" "direnv export bash" "$(median direnv)" "$(median hook)" ms
 }
