@@ -33,4 +33,4 @@ inside() {
 inside 'python3 -m venv env; . env/bin/activate; pip install -q --no-index cudaup-*.whl
     cd hello; cudaup run -- make; cudaup setup; rm -r ~/env' | grep 'release 12.4'
 # shellcheck disable=SC2016
-inside 'bash -lic "cd hello && echo \$CUDA_HOME && nvcc --version"' | grep 'toolkits/12\.4\.[0-9]*$'
+inside 'bash -lic "cd hello && echo \$CUDA_HOME && nvcc --version"' | grep 'views/12\.4\.[0-9]*$'

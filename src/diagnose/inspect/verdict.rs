@@ -63,13 +63,14 @@ fn on_gpu(needs: &Needs, machine: &Driver, gpu: &Capability) -> Option<Obstacle>
     };
     let compiles_ptx =
         |binary: &Binary| binary.cuda.as_ref().is_none_or(|cuda| machine.level.fit(cuda) != Fit::MinorAhead);
-    let fails = |(_, binary): &&(String, Binary)| !has(binary, false) && !(has(binary, true) && compiles_ptx(binary));
+    let runs = |binary: &Binary| has(binary, false) || (has(binary, true) && compiles_ptx(binary));
+    let fails = |(_, binary): &&(String, Binary)| !runs(binary);
     // NVIDIA's libraries, which have code for everything, must not speak for those that they travel with.
     let is_nvidias =
         |name: &str| is_cuda_soname(files::name(name.as_ref())) || is_renamed_copy(files::name(name.as_ref()));
     let has_own = needs.binaries.iter().any(|(name, binary)| !binary.images.is_empty() && !is_nvidias(name));
-    let with_code =
-        needs.binaries.iter().filter(|(name, binary)| !binary.images.is_empty() && !(has_own && is_nvidias(name)));
+    let counts = |name: &str| !has_own || !is_nvidias(name);
+    let with_code = needs.binaries.iter().filter(|(name, binary)| !binary.images.is_empty() && counts(name));
     let (programs, libraries): (Vec<_>, Vec<_>) = with_code.partition(|(_, binary)| binary.elf.is_program);
     let (name, binary) =
         programs.into_iter().find(fails).or(libraries.first().copied().filter(|_| libraries.iter().all(fails)))?;

@@ -15,7 +15,8 @@ fn project(files: &[(&str, &str)]) -> Sandbox {
 #[test]
 fn the_answer_is_a_release_that_can_build_it_and_quotes_the_line() {
     let plain = ("Makefile", "all:\n\tnvcc k.cu\n");
-    let table: [(&[(&str, &str)], &str, &str); 10] = [
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let table: [(Files, &str, &str); 10] = [
         (&[plain], "CUDA 12.9", "guess"),
         (&[("Makefile", "all:\n\tnvcc -gencode arch=compute_60,code=sm_60 k.cu\n")], "CUDA 12.9", "Makefile:2"),
         (&[("CMakeLists.txt", "project(a)\nset(CMAKE_CUDA_ARCHITECTURES 35 70)\n")], "CUDA 11.8", "CMakeLists.txt:2"),
