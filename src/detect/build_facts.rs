@@ -177,7 +177,11 @@ static SEARCHER: LazyLock<Searcher> = LazyLock::new(|| {
         .chain([("AT_CHECK(", BuildFact::UsesAtCheck)])
         .unzip();
     Searcher {
-        automaton: AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostLongest).build(patterns).ok(),
+        automaton: AhoCorasick::builder()
+            .kind(Some(aho_corasick::AhoCorasickKind::DFA))
+            .match_kind(aho_corasick::MatchKind::LeftmostLongest)
+            .build(patterns)
+            .ok(),
         facts,
     }
 });

@@ -1,8 +1,9 @@
 //! The parts of a toolkit, under one set of names for every source.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -167,7 +168,10 @@ fn rows() -> impl Iterator<Item = Row<'static>> {
 }
 
 fn cell(name: &str, column: &str) -> &'static str {
-    rows().find(|row| row.get("name") == name).map_or("", |row| row.get(column))
+    // The scan asks this for every `#include`.
+    static BY_NAME: LazyLock<BTreeMap<&str, Row>> =
+        LazyLock::new(|| rows().map(|row| (row.get("name"), row)).collect());
+    BY_NAME.get(name).map_or("", |row| row.get(column))
 }
 
 pub fn known() -> Vec<&'static str> {
