@@ -139,7 +139,7 @@ fn the_command_line_plans_from_real_manifests() {
         )
         .unwrap();
     }
-    sandbox.run("install 12.4 --profile minimal --dry-run").ok().says("53 MB");
+    sandbox.run("install 12.4 --profile minimal --dry-run").ok().says("55 MB (9 archives)");
     sandbox.write("work/cudaup.toml", "[libraries]\ncudnn = \"9\"\ncutensor = \"2\"\n");
     sandbox
         .sh("cudaup use 11.8 --no-install; cudaup lock 11.8 13")
