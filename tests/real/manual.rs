@@ -38,10 +38,12 @@ fn the_readme_goes_from_nothing_to_a_kernel_on_a_network_that_reaches_only_conda
 #[test]
 #[ignore = "real toolkits"]
 fn the_packaged_crate_and_a_git_url_install_and_do_the_main_job() {
+    // The README's test has the optimised build, which takes three minutes even with its dependencies built.
+    let install = "cargo install --locked --config profile.release.package.cudaup.opt-level=0";
     let from_package = format!(
-        "cargo package --locked --allow-dirty --no-verify --manifest-path '{REPOSITORY}/Cargo.toml'; tar xf $CARGO_TARGET_DIR/package/cudaup-*.crate; cargo install --locked --path cudaup-*/"
+        "cargo package --locked --allow-dirty --no-verify --manifest-path '{REPOSITORY}/Cargo.toml'; tar xf $CARGO_TARGET_DIR/package/cudaup-*.crate; {install} --path cudaup-*/"
     );
-    for install in [from_package, format!("cargo install --locked --git 'file://{REPOSITORY}' cudaup")] {
+    for install in [from_package, format!("{install} --git 'file://{REPOSITORY}' cudaup")] {
         let script =
             format!("{install}; cudaup install 12.4 --profile minimal; cudaup exec -- nvcc kernel.cu; ./a.out");
         without_cudaup().sh(&script).prints_only("12040");

@@ -26,7 +26,7 @@ fn a_cmake_project_gets_the_release_of_its_image_and_the_library_that_it_links()
 
 #[test]
 #[ignore = "real wheels"]
-fn a_pytorch_extension_builds_with_the_wheels_libraries_and_isolation_is_explained() {
+fn a_pytorch_extension_builds_with_the_wheels_libraries_and_with_the_installed_torch() {
     let sandbox = in_venv(&online(), &torch()).at("work/torch");
     sandbox
         .sh("cudaup run -- python setup.py -q build_ext --inplace; ls *.so")
@@ -34,7 +34,9 @@ fn a_pytorch_extension_builds_with_the_wheels_libraries_and_isolation_is_explain
         .says("Using CUDA 12.4")
         .says("Borrowing");
     assert!(!installed(&sandbox).contains("cublas"));
-    sandbox.run("run -- pip wheel --no-deps --use-pep517 .").status(1).says("error[build-isolation]");
+    let wheel = "pip wheel --no-deps --use-pep517 .";
+    sandbox.run(&format!("run --as-written -- {wheel}")).status(1).says("error[build-isolation]");
+    sandbox.sh(&format!("cudaup run -- {wheel}; ls *.whl")).ok().says("without isolation");
 }
 
 #[test]

@@ -90,7 +90,7 @@ pub fn with_large_venv(requirements: &str, test: impl FnOnce(&Path)) {
 }
 
 pub fn torch() -> PathBuf {
-    venv("torch", "torch==2.5.1 numpy setuptools")
+    venv("torch", "torch==2.5.1 numpy setuptools wheel")
 }
 
 /// Moves a sandbox to a user who is not root. Returns the words that run a command as that user.
