@@ -12,6 +12,13 @@ use crate::util::error::Result;
 /// Their headers are the same for every processor, so the Arm side links to them.
 const SHARED: [&str; 3] = ["nvcc", "crt", "cccl"];
 
+/// By itself, an older FindCUDAToolkit looks only for Jetson's folder, and then takes the libraries for x86.
+const TOOLCHAIN_TEXT: &str = r#"set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CUDAToolkit_TARGET_DIR "${CMAKE_CURRENT_LIST_DIR}")
+list(APPEND CMAKE_FIND_ROOT_PATH "${CMAKE_CURRENT_LIST_DIR}")
+"#;
+
 pub fn finish(draft: &mut Draft) -> Result<()> {
     if draft.receipt.header.platform != Platform::X86_64 {
         return Ok(());
@@ -32,5 +39,5 @@ pub fn finish(draft: &mut Draft) -> Result<()> {
         }
     }
     stubs::write_missing(draft, Platform::Sbsa)?;
-    draft.put_text(TOOLCHAIN, b"set(CMAKE_SYSTEM_NAME Linux)\nset(CMAKE_SYSTEM_PROCESSOR aarch64)\n")
+    draft.put_text(TOOLCHAIN, TOOLCHAIN_TEXT.as_bytes())
 }

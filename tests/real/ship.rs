@@ -35,7 +35,9 @@ fn the_profile_build_links_four_libraries_for_under_5_mb_and_the_program_loads_t
 fn by_cuobjdump(sandbox: &Sandbox, file: &Path) -> [BTreeSet<String>; 2] {
     ["--list-elf", "--list-ptx"].map(|flag| {
         let listing = sandbox.run(&format!("exec 12.4 -- cuobjdump {flag} {}", file.display())).out;
-        listing.split('.').filter(|word| word.starts_with("sm_")).map(Into::into).collect()
+        // It calls a few of cuBLAS's cubins sm_50a and the like, though such architectures begin with sm_90a.
+        let real = |name: &str| if name < "sm_90" { name.trim_end_matches('a') } else { name }.to_owned();
+        listing.split('.').filter(|word| word.starts_with("sm_")).map(real).collect()
     })
 }
 
