@@ -47,8 +47,11 @@ pub fn changes(context: &Context, toolkit: &Toolkit, users_vars: &Vars) -> Resul
     })?;
     let (cc, side) =
         (cxx.with_file_name(files::name(&cxx).replace("g++", "gcc")), toolkit.root.join(Platform::Sbsa.target_dir()));
-    let flags = |name: &'static str, ours: &[(&str, PathBuf)]| {
+    // A managed gcc may be newer than the libstdc++ of the machine that will run the program.
+    let is_managed = cxx.ends_with(MANAGED_CXX);
+    let flags = |name: &'static str, ours: &[(&str, PathBuf)], if_managed: Option<&str>| {
         let ours = ours.iter().map(|(flag, path)| OsString::from_iter([OsStr::new(flag), path.as_os_str()]));
+        let ours = ours.chain(if_managed.filter(|_| is_managed).map(OsString::from));
         Change::Set(
             name,
             Vec::from_iter(users_vars.get(name).map(OsString::from).into_iter().chain(ours)).join(OsStr::new(" ")),
@@ -56,10 +59,10 @@ pub fn changes(context: &Context, toolkit: &Toolkit, users_vars: &Vars) -> Resul
     };
     let mut changes = vec![
         Change::Set("CC", cc.into()),
-        flags("NVCC_PREPEND_FLAGS", &[("-ccbin=", cxx.clone())]),
+        flags("NVCC_PREPEND_FLAGS", &[("-ccbin=", cxx.clone())], Some("-Xcompiler=-static-libstdc++")),
         // A cross compiler reads no LIBRARY_PATH.
-        flags("LDFLAGS", &[("-L", side.join("lib")), ("-L", side.join("lib/stubs"))]),
-        flags("CPPFLAGS", &[("-I", side.join("include"))]),
+        flags("LDFLAGS", &[("-L", side.join("lib")), ("-L", side.join("lib/stubs"))], Some("-static-libstdc++")),
+        flags("CPPFLAGS", &[("-I", side.join("include"))], None),
         // This machine's folders mean nothing there.
         Change::Set("CUDAUP_RPATH", "never".into()),
     ];

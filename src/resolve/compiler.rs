@@ -40,13 +40,17 @@ impl Resolver<'_> {
         {
             return Ok(None);
         }
-        let major = gcc_range(cuda).map_or(USUAL, |(_, newest)| newest.min(USUAL));
+        let newest = gcc_range(cuda).map_or(USUAL, |(_, newest)| newest);
         let install = "install your distribution's g++-aarch64-linux-gnu";
         if self.flags.locked {
             return Err(error!("this machine has no cross compiler for CUDA {cuda}, and a lock holds none")
                 .hint(format!("{install}, or leave out --locked")));
         }
-        let found = self.sources.for_compilers()?.compiler(major, Platform::host(), Platform::Sbsa);
+        let (source, oldest) = (self.sources.for_compilers()?, newest.min(USUAL));
+        let of_major = |major| source.compiler(major, Platform::host(), Platform::Sbsa);
+        // A mirror may hold only the later ones.
+        let found =
+            of_major(oldest).or_else(|cause| (oldest + 1..=newest).find_map(|major| of_major(major).ok()).ok_or(cause));
         let package = found.map_err(|cause| cause.within("cannot get a cross compiler").hint(install))?;
         Ok(Some(Resolved::whole(package, Provenance::AnySource)))
     }
