@@ -43,13 +43,16 @@ pub fn adapt(rules: &Rules, arguments: &mut Vec<OsString>, are_named_elsewhere: 
     let are_kept_before_volta = outputs.iter().all(|made| is_before_volta(&made.arch));
     if refused.is_empty() {
         let is_worth_saying = rules.are_gpus_known && !are_named_elsewhere && arguments.iter().any(|word| word == "-c");
+        if !is_worth_saying {
+            return Vec::new();
+        }
         let no_code_for = |gpu: Arch| {
             let mut mended = arguments.clone();
             add(rules, std::slice::from_ref(&gpu), are_kept_before_volta || rules.is_warp_synchronous, &mut mended);
             let flag = mended.pop().unwrap_or_default().to_string_lossy().into_owned();
             Adaptation::NoCodeFor { gpu, flag, place: rules.place_of_architectures.clone() }
         };
-        return unserved.into_iter().filter(|_| is_worth_saying).map(no_code_for).collect();
+        return unserved.into_iter().map(no_code_for).collect();
     }
     let mut dropped: Vec<Option<Arch>> = refused
         .iter()
