@@ -44,7 +44,7 @@ impl ChannelIndex {
         }
         for builds in records.values_mut() {
             builds.sort_by_cached_key(|record| {
-                let version = record.version.parse::<rattler_conda_version::Version>().ok();
+                let version = record.version.parse::<rattler_conda_types::Version>().ok();
                 std::cmp::Reverse((version, record.build_number, record.file.ends_with(".conda"), record.file.clone()))
             });
         }

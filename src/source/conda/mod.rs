@@ -12,6 +12,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use rattler_conda_types::ChannelConfig;
+
 use super::layout::{Destination, Unpacking, in_library};
 use super::{LibraryQuery, Registration, Source};
 use crate::archive::Format;
@@ -54,7 +56,7 @@ fn open(access: &Access) -> Result<Box<dyn Source>> {
 
 /// Where the user's conda would look.
 fn channel_of_conda(vars: &Vars) -> Result<Location> {
-    condarc::channel(vars, env!("CONDA_CHANNEL_ALIAS"))
+    condarc::channel(vars, ChannelConfig::default_with_root_dir("/".into()).channel_alias.as_str())
 }
 
 impl Channel {

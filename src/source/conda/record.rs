@@ -1,7 +1,7 @@
 //! One package in a channel's index, and what it depends on.
 
 use gix_glob::wildmatch::Mode;
-use rattler_conda_version::{ParseStrictness, VersionSpec};
+use rattler_conda_types::{ParseStrictness, VersionSpec};
 use serde::{Deserialize, Serialize};
 
 use super::NAME;
