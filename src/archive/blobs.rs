@@ -1,6 +1,7 @@
 //! Numbered files in a scratch folder, hashed as they are written and synced in the background.
 
 use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -17,6 +18,8 @@ use crate::util::error::{Result, error};
 
 /// File systems merge the commits of syncs that wait together.
 const SYNC_THREADS: usize = 16;
+/// The files that one thread syncs together. They stay open, so all batches have to fit the usual limit of 1024.
+const SYNC_BATCH: usize = 24;
 
 #[derive(Debug, Clone)]
 pub struct Blob {
@@ -42,14 +45,12 @@ pub struct Blobs {
 
 impl Blobs {
     pub fn new(folder: &Path) -> Result<Self> {
-        let (to_sync, queue) = sync_channel::<File>(128);
+        let (to_sync, queue) = sync_channel::<File>(64);
         let queue = Arc::new(Mutex::new(queue));
         let start = |_| {
             let queue = Arc::clone(&queue);
-            std::thread::Builder::new().spawn(move || {
-                let files = std::iter::from_fn(|| queue.lock().ok()?.recv().ok());
-                files.map(|file| file.sync_data()).fold(Ok(()), Result::and)
-            })
+            std::thread::Builder::new()
+                .spawn(move || sync_in_batches(std::iter::from_fn(|| queue.lock().ok()?.recv().ok())))
         };
         let syncers = (0..SYNC_THREADS).map(start).collect::<io::Result<_>>()?;
         Ok(Self { folder: folder.to_owned(), next: AtomicU64::new(0), to_sync, syncers })
@@ -95,4 +96,14 @@ impl Blobs {
         }
         Ok(())
     }
+}
+
+/// Starts each file's writeback at once and waits for it later, by when a sync has little left to do.
+fn sync_in_batches(files: impl Iterator<Item = File>) -> io::Result<()> {
+    let mut files = files.inspect(|file| {
+        // SAFETY: it takes an open descriptor and no memory. It is only a hint, so the sync reports any failure.
+        unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+    });
+    let batches = std::iter::from_fn(|| Some(Vec::from_iter(files.by_ref().take(SYNC_BATCH))));
+    batches.take_while(|batch| !batch.is_empty()).flatten().map(|file| file.sync_data()).fold(Ok(()), Result::and)
 }
