@@ -1,11 +1,10 @@
 //! The host compiler that nvcc would run now.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use crate::environment::host_compiler::Compiler;
-use crate::host::toolkit_version::defined;
+use crate::host::compiler::{Family, from_macros, print_macros};
 use crate::model::version::Version;
 use crate::util::vars::Vars;
 use crate::util::{files, process, text};
@@ -39,19 +38,15 @@ impl ActiveCompiler {
             (None, Some(chosen)) => chosen.cxx,
             (None, None) => root.and_then(own_gcc).or_else(|| vars.program("gcc"))?,
         };
-        let macros = |language| {
-            let mut command = Command::new(&path);
-            process::run(command.args(["-dM", "-E", "-x", language, "/dev/null"]), Duration::from_millis(600)).ok()
-        };
+        let macros = |language| process::run(&mut print_macros(&path, language), Duration::from_millis(600)).ok();
         let cxx = macros("c++")?;
         let compiles_cxx = cxx.succeeded() || cxx.timed_out;
         let macros = if compiles_cxx { cxx } else { macros("c")? }.output;
-        let is_clang = macros.contains("__clang__");
-        let gcc = if is_clang { None } else { defined(&macros, "__GNUC__").zip(defined(&macros, "__GNUC_MINOR__")) };
+        let gcc = from_macros(&macros).filter(|(family, _)| *family == Family::Gcc);
         Some(Self {
             is_nvccs_choice,
             path,
-            gcc: gcc.map(|(major, minor)| Version::new(&[major, minor])),
+            gcc: gcc.map(|(_, version)| version),
             compiles_cxx,
             named_by: named.map(|(_, name)| name),
         })

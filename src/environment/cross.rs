@@ -1,19 +1,18 @@
 //! The compiler and the variables of a build for Arm on x86.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Duration;
+use std::path::PathBuf;
 
 use super::Change;
 use super::host_compiler::{gcc_range, major_in_name};
+use crate::host::compiler::gcc_major;
 use crate::model::platform::Platform;
 use crate::model::version::Version;
 use crate::selection::{Context, Toolkit};
 use crate::store::PackageKind;
 use crate::util::error::{Result, error};
+use crate::util::files;
 use crate::util::vars::Vars;
-use crate::util::{files, process};
 
 /// The C++ driver inside a managed cross compiler's prefix.
 pub const MANAGED_CXX: &str = "bin/aarch64-conda-linux-gnu-g++";
@@ -26,17 +25,12 @@ pub fn compiler(context: &Context, cuda: &Version) -> Option<PathBuf> {
     let names = [SYSTEM_CXX.to_owned()].into_iter().chain((7..=20).rev().map(|major| format!("{SYSTEM_CXX}-{major}")));
     let systems = names
         .filter_map(|name| context.vars.program(&name))
-        .map(|cxx| (major_in_name(&cxx).or_else(|| major_by_asking(&cxx)), cxx));
+        .map(|cxx| (major_in_name(&cxx).or_else(|| gcc_major(&cxx)), cxx));
     let managed = context
         .installed(PackageKind::Compilers)
         .map(|gcc| (Some(gcc.header.version.major()), gcc.root.join(MANAGED_CXX)));
     let is_accepted = |gcc: Option<u32>| gcc.zip(gcc_range(cuda)).is_none_or(|(gcc, (_, newest))| gcc <= newest);
     systems.chain(managed).find(|(gcc, cxx)| is_accepted(*gcc) && cxx.exists()).map(|(_, cxx)| cxx)
-}
-
-fn major_by_asking(cxx: &Path) -> Option<u32> {
-    let answer = process::run(Command::new(cxx).arg("-dumpversion"), Duration::from_secs(10)).ok()?;
-    Some(Version::leading(&answer.output)?.major())
 }
 
 /// nvcc takes the Arm side by itself once its host compiler is for Arm.

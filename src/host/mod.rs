@@ -4,6 +4,7 @@ pub mod binary;
 pub mod bundled;
 pub mod cmake_cache;
 pub mod compat_note;
+pub mod compiler;
 pub mod driver;
 pub mod elf;
 pub mod elf_writer;

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use super::Job;
 use super::prepared::Adapted;
-use crate::apply::compiler::gcc_major;
 use crate::config::HostCompiler;
 use crate::environment::Environment;
 use crate::environment::host_compiler::{self, Compiler};
 use crate::event::{Adaptation, RunEvent};
+use crate::host::compiler::gcc_major;
 use crate::python::torch::Torch;
 use crate::selection::Selection;
 use crate::util::error::Result;

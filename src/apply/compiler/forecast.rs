@@ -1,12 +1,12 @@
 //! For a dry run: the gcc that an install would fetch, as far as that shows without a trial compile.
 
 use super::present::present;
-use super::trial::{self, Family};
 use crate::apply::Installer;
 use crate::config::HostCompiler;
 use crate::environment::Environment;
 use crate::environment::host_compiler::{gcc_limit, gcc_range};
 use crate::event::InstallEvent;
+use crate::host::compiler::{Family, identify};
 use crate::plan::{Outcome, Recheck};
 use crate::project::lock::LockedToolkit;
 use crate::selection::ToolkitRequest;
@@ -39,7 +39,7 @@ impl Installer<'_> {
             }
             limit = gcc_limit(&toolkit.root, &toolkit.version);
         }
-        let default = vars.program("g++").and_then(|cxx| trial::identify(&cxx));
+        let default = vars.program("g++").and_then(|cxx| identify(&cxx));
         let machine = Compilers {
             default: default.map(|(family, version)| (family, version.major())),
             others: present(self.context, &vars, asked.locked()).into_iter().map(|(major, _)| major).collect(),

@@ -25,7 +25,7 @@ use crate::util::files;
 use crate::util::vars::Vars;
 use present::is_writable;
 use search::CompilerSearch;
-pub use trial::{compiles, gcc_major};
+pub use trial::compiles;
 
 impl Installer<'_> {
     pub(super) fn host_compiler(&self, toolkit: &Toolkit, asked: &ToolkitRequest, recheck: Recheck) -> Result<()> {

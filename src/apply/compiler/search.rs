@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::present::{is_writable, managed_root, present};
-use super::trial::{self, Family};
+use super::trial;
 use crate::apply::{Installer, glibc_patch};
 use crate::environment::host_compiler::gcc_range;
 use crate::event::InstallEvent;
+use crate::host::compiler::{Family, identify};
 use crate::project::lock::LockedToolkit;
 use crate::selection::{Toolkit, ToolkitRequest};
 use crate::store::Installed;
@@ -99,7 +100,7 @@ impl CompilerSearch<'_> {
         let Some(cxx) = self.vars.program("gcc").and(self.vars.program("g++")) else {
             return Err(Rejection { reason: "this machine has no g++".into(), failure: None });
         };
-        if let Some((Family::Gcc, gcc)) = trial::identify(&cxx)
+        if let Some((Family::Gcc, gcc)) = identify(&cxx)
             && !self.accepts(gcc.major())
         {
             let reason =
@@ -143,8 +144,7 @@ impl CompilerSearch<'_> {
         let versioned = present(self.installer.context, &self.vars, self.asked.locked())
             .into_iter()
             .find(|(found, _)| *found == major);
-        let is_that_gcc =
-            |cxx: &PathBuf| matches!(trial::identify(cxx), Some((Family::Gcc, found)) if found.major() == major);
+        let is_that_gcc = |cxx: &PathBuf| matches!(identify(cxx), Some((Family::Gcc, found)) if found.major() == major);
         let cxx = match versioned.map(|(_, cxx)| cxx).or_else(|| self.vars.program("g++").filter(is_that_gcc)) {
             Some(cxx) => cxx,
             None => self.installer.managed_compiler(major, self.asked.locked())?,
@@ -186,7 +186,7 @@ impl CompilerSearch<'_> {
     }
 
     fn choice(&self, kind: CompilerKind, cxx: &Path, reason: &str) -> CompilerChoice {
-        let (name, gcc) = match trial::identify(cxx) {
+        let (name, gcc) = match identify(cxx) {
             Some((Family::Gcc, version)) => (format!("gcc {version}"), Some(version.major())),
             Some((Family::Clang, version)) => (format!("clang {version}"), None),
             None => (files::name(cxx).to_owned(), None),

@@ -5,7 +5,6 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::launcher::REAL_NVCC;
-use crate::host::toolkit_version::defined;
 use crate::model::version::Version;
 use crate::util::process;
 use crate::util::vars::Vars;
@@ -56,26 +55,4 @@ pub fn compiles(root: &Path, compiler: Option<&Path>, cuda: &Version, vars: &Var
         nvcc.arg("-std=c++11");
     }
     run(nvcc.args(["trial.cu", "-o", "trial"]).current_dir(folder.path())).map(drop)
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Family {
-    Gcc,
-    Clang,
-}
-
-pub fn identify(compiler: &Path) -> Option<(Family, Version)> {
-    let mut command = Command::new(compiler);
-    let macros =
-        process::run(command.args(["-dM", "-E", "-x", "c++", "/dev/null"]), Duration::from_secs(20)).ok()?.output;
-    let version = |major, minor| Some(Version::new(&[defined(&macros, major)?, defined(&macros, minor)?]));
-    match version("__clang_major__", "__clang_minor__") {
-        Some(clang) => Some((Family::Clang, clang)),
-        None => Some((Family::Gcc, version("__GNUC__", "__GNUC_MINOR__")?)),
-    }
-}
-
-/// `None` for any other compiler.
-pub fn gcc_major(compiler: &Path) -> Option<u32> {
-    identify(compiler).filter(|(family, _)| *family == Family::Gcc).map(|(_, version)| version.major())
 }

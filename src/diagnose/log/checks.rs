@@ -37,7 +37,7 @@ pub const CHECKS: [fn(&Facts, &LogMatch) -> Option<Finding>; 13] = [
 fn named_compiler(facts: &Facts, log_match: &LogMatch) -> Option<Finding> {
     let limit = versions(log_match.line.split_once("later than")?.1).next()?.major();
     let default = facts.vars.program("g++")?;
-    let gcc = crate::apply::compiler::gcc_major(&default).filter(|gcc| *gcc > limit)?;
+    let gcc = crate::host::compiler::gcc_major(&default).filter(|gcc| *gcc > limit)?;
     let message =
         format!("nvcc accepts gcc up to {limit}, and the build hands it gcc {gcc} in place of its own choice");
     let own =
