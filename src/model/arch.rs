@@ -26,6 +26,10 @@ impl Arch {
         Some(Self { gpu: Capability::from_number(number)?, suffix })
     }
 
+    pub fn pascal() -> Self {
+        Capability(Version::new(&[6, 0])).into()
+    }
+
     /// Those in a variable such as `TORCH_CUDA_ARCH_LIST`.
     pub fn in_list(list: &str) -> Vec<Self> {
         list.split([';', ' ', ',']).filter_map(Self::parse).collect()
@@ -48,6 +52,17 @@ impl Arch {
 
     pub fn compiles_with(&self, cuda: &Version) -> bool {
         self.gpu.compiles_with(cuda) && self.first_toolkit().is_none_or(|first| first <= cuda.series())
+    }
+
+    /// From Volta on, the threads of a warp need not run in step.
+    pub fn is_before_volta(&self) -> bool {
+        self.gpu.0.major() < 7
+    }
+
+    /// The virtual architecture whose machine code for this GPU keeps Pascal's scheduling of threads.
+    pub fn warp_synchronous_source(&self, cuda: &Version) -> Option<Self> {
+        Some(Self::pascal())
+            .filter(|pascal| !self.is_before_volta() && self.suffix.is_none() && pascal.compiles_with(cuda))
     }
 
     /// Whether code for it runs on a GPU. The driver compiles PTX for later generations too.

@@ -5,12 +5,8 @@ use std::ffi::OsString;
 use super::rules::Rules;
 use crate::event::Adaptation;
 use crate::model::arch::Arch;
-use crate::model::compat::Capability;
 use crate::model::nvcc_flags::{self, Flag, FlagKind};
-use crate::model::version::Version;
 
-/// From Volta on, the threads of a warp need not run in step.
-const FIRST_INDEPENDENT: u32 = 7;
 /// With these, nvcc makes one file for one architecture.
 const SINGLE_OUTPUT: [&str; 7] = ["ptx", "cubin", "optix-ir", "ltoir", "E", "preprocess", "cuda"];
 
@@ -39,11 +35,9 @@ pub fn adapt(rules: &Rules, arguments: &mut Vec<OsString>, are_named_elsewhere: 
         .filter(|gpu| !is_for_all && !outputs.iter().any(|made| made.arch.runs_on(&gpu.gpu, made.is_ptx)))
         .cloned()
         .collect();
-    let is_before_volta = |arch: &Arch| arch.gpu.0.major() < FIRST_INDEPENDENT;
-    let are_kept_before_volta = outputs.iter().all(|made| is_before_volta(&made.arch));
+    let are_kept_before_volta = outputs.iter().all(|made| made.arch.is_before_volta());
     if refused.is_empty() {
-        let is_worth_saying = rules.are_gpus_known && !are_named_elsewhere && arguments.iter().any(|word| word == "-c");
-        if !is_worth_saying {
+        if !rules.are_gpus_known || are_named_elsewhere || !makes_device_code(arguments) {
             return Vec::new();
         }
         let no_code_for = |gpu: Arch| {
@@ -69,7 +63,7 @@ pub fn adapt(rules: &Rules, arguments: &mut Vec<OsString>, are_named_elsewhere: 
     }
     refused.iter().rev().for_each(|flag| drop(arguments.drain(flag.words.clone())));
 
-    let is_old_code = dropped.iter().flatten().any(is_before_volta) && are_kept_before_volta;
+    let is_old_code = dropped.iter().flatten().any(Arch::is_before_volta) && are_kept_before_volta;
     let kept_in_step = add(rules, &unserved, is_old_code || rules.is_warp_synchronous, arguments);
     dropped.resize(dropped.len().max(1), None);
     dropped
@@ -84,22 +78,25 @@ fn is_refused(rules: &Rules, flag: &Flag) -> bool {
         || flag.architectures().any(|arch| arch.is_none_or(|arch| !arch.compiles_with(&rules.cuda)))
 }
 
-/// Machine code from Pascal's virtual architecture keeps Pascal's scheduling of threads.
+fn has_option(arguments: &[OsString], names: &[&str]) -> bool {
+    let mut options = arguments.iter().filter_map(|word| word.to_str()).filter(|word| word.starts_with('-'));
+    options.any(|option| names.contains(&option.trim_start_matches('-')))
+}
+
+/// Whether the call compiles code for an object or a program. A link may name architectures that it does not use.
+fn makes_device_code(arguments: &[OsString]) -> bool {
+    let has_source = arguments.iter().any(|word| word.as_encoded_bytes().ends_with(b".cu"));
+    has_option(arguments, &["c", "dc", "compile"])
+        || (has_source && !has_option(arguments, &SINGLE_OUTPUT) && !has_option(arguments, &["M", "MM"]))
+}
+
 fn add(rules: &Rules, gpus: &[Arch], keeps_in_step: bool, arguments: &mut Vec<OsString>) -> Option<Adaptation> {
-    let pascal = Arch::from(Capability(Version::new(&[6, 0])));
-    let is_single = arguments.iter().any(|word| {
-        word.to_str().is_some_and(|word| word.starts_with('-') && SINGLE_OUTPUT.contains(&word.trim_start_matches('-')))
-    });
+    let is_single = has_option(arguments, &SINGLE_OUTPUT);
     let gpus = if is_single { gpus.get(..1)? } else { gpus };
-    let by_pascal = |gpu: &Arch| {
-        keeps_in_step
-            && gpu.gpu.0.major() >= FIRST_INDEPENDENT
-            && gpu.suffix.is_none()
-            && pascal.compiles_with(&rules.cuda)
-    };
+    let in_step = |gpu: &Arch| gpu.warp_synchronous_source(&rules.cuda).filter(|_| keeps_in_step);
     let is_alone = gpus.len() == 1 && !nvcc_flags::flags(arguments).iter().any(Flag::names_gpus);
     for gpu in gpus {
-        let (real, source) = (gpu.packed(), if by_pascal(gpu) { pascal.packed() } else { gpu.packed() });
+        let (real, source) = (gpu.packed(), in_step(gpu).as_ref().unwrap_or(gpu).packed());
         arguments.push(
             match () {
                 () if is_alone && real == source => format!("-arch=sm_{real}"),
@@ -109,8 +106,8 @@ fn add(rules: &Rules, gpus: &[Arch], keeps_in_step: bool, arguments: &mut Vec<Os
             .into(),
         );
     }
-    if keeps_in_step && !gpus.is_empty() && !pascal.compiles_with(&rules.cuda) {
+    if keeps_in_step && !gpus.is_empty() && !Arch::pascal().compiles_with(&rules.cuda) {
         return Some(Adaptation::IndependentThreads);
     }
-    gpus.iter().any(by_pascal).then(|| Adaptation::WarpSynchronous { virtual_arch: pascal.clone() })
+    gpus.iter().find_map(in_step).map(|virtual_arch| Adaptation::WarpSynchronous { virtual_arch })
 }

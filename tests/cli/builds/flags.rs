@@ -34,6 +34,16 @@ fn only_a_flag_that_would_fail_is_changed_and_each_change_is_announced_once() {
 }
 
 #[test]
+fn every_compile_without_code_for_the_gpu_gets_a_warning() {
+    let table =
+        [("a.cu -o a", true), ("-dc a.cu", true), ("a.o -o a", false), ("-M a.cu", false), ("-ptx a.cu", false)];
+    for (arguments, warns) in table {
+        let run = with_makefile(&format!("all:\n\t@nvcc -arch=sm_90 {arguments}\n")).run("run --gpu A100 -- make").ok();
+        assert_eq!(run.err.contains("no code that runs on sm_80"), warns, "{run:?}");
+    }
+}
+
+#[test]
 fn a_dry_run_shows_the_adaptations() {
     let sandbox = with_makefile("all:\n\tnvcc -arch=sm_35 a.cu\n");
     sandbox.run("run --gpu A100 --dry-run -- make").ok().says("Leaving out sm_35");

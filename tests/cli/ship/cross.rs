@@ -66,7 +66,7 @@ fn a_lock_without_the_arm_side_does_not_keep_a_twin_out() {
 #[test]
 fn a_cross_compiler_that_is_too_new_is_not_taken() {
     let sandbox = with_release();
-    sandbox.script("bin/aarch64-linux-gnu-g++", "echo 15");
+    sandbox.script("bin/aarch64-linux-gnu-g++", "echo '#define __GNUC__ 15'; echo '#define __GNUC_MINOR__ 1'");
     sandbox.run("run --target linux-sbsa -- printenv CXX").never("/bin/aarch64-linux-gnu-g++\n");
 }
 
