@@ -36,11 +36,10 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
         if args.json {
             results.push(as_json(file, &needs, obstacles.as_deref()));
         } else {
-            let place = if machine.host == Host::Described { "there" } else { "here" };
             ui::out!(
                 "{}{}",
                 if position > 0 { "\n" } else { "" },
-                ui::printable(&describe(file, &needs, obstacles.as_deref(), place))
+                ui::printable(&describe(file, &needs, obstacles.as_deref(), &machine))
             )?;
         }
     }
@@ -50,7 +49,7 @@ pub fn run(mut context: Context, args: &Args) -> Result<()> {
     if all_run || machine.host != Host::Described { Ok(()) } else { Err(Error::silent(3)) }
 }
 
-fn describe(file: &Path, needs: &Needs, obstacles: Option<&[Obstacle]>, place: &str) -> String {
+fn describe(file: &Path, needs: &Needs, obstacles: Option<&[Obstacle]>, machine: &Driver) -> String {
     if needs.binaries.is_empty() {
         return format!("{}: no CUDA in it", file.display());
     }
@@ -72,6 +71,11 @@ fn describe(file: &Path, needs: &Needs, obstacles: Option<&[Obstacle]>, place: &
     if !needs.damaged().is_empty() {
         rows.push(("Damaged", format!("{}, so this may be incomplete", text::summary(needs.damaged()))));
     }
+    if obstacles.is_some() {
+        let gpus = machine.hardware().gpus.into_iter().map(|gpu| gpu.to_string());
+        rows.push(("Judged for", text::join(gpus.chain(machine.level.is_known().then(|| machine.level.label())))));
+    }
+    let place = if machine.host == Host::Described { "there" } else { "here" };
     let mut lines = vec![file.display().to_string()];
     lines.extend(rows.iter().map(|(label, value)| format!("  {label:<12}  {value}")));
     match obstacles {

@@ -80,8 +80,10 @@ fn on_gpu(needs: &Needs, machine: &Driver, gpu: &Capability) -> Option<Obstacle>
         }
         _ => format!("{name} has no code that runs on {gpu}"),
     };
-    let number = Arch::from(gpu.clone()).packed();
-    let flag = format!("-gencode arch=compute_{number},code=sm_{number}");
+    let real = Arch::from(gpu.clone());
+    let is_old_code = binary.images.iter().all(|image| image.arch.is_before_volta());
+    let in_step = binary.cuda.as_ref().filter(|_| is_old_code).and_then(|cuda| real.warp_synchronous_source(cuda));
+    let flag = format!("-gencode arch=compute_{},code={real}", in_step.as_ref().unwrap_or(&real).packed());
     let fix = match binary.cuda.as_ref().filter(|cuda| !gpu.compiles_with(cuda)) {
         Some(_) => format!("build it with {} and {flag}", gpu.range()),
         None => format!("build it with {flag}"),

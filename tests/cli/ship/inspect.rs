@@ -57,6 +57,7 @@ fn it_is_held_against_a_machine() {
     let table = [
         ("--gpu RTX3090 --driver 535.104", 0, "It runs there"),
         ("--gpu H100 --driver 550.54", 0, "It runs there"),
+        ("--gpu H100 --driver 550.54", 0, "Judged for    sm_90, driver 550.54"),
         ("--gpu H100 --driver 535.104", 3, "has only PTX for sm_90"),
         ("--gpu T4", 3, "-gencode arch=compute_75,code=sm_75"),
         ("--gpu A100 --driver 470.256.02", 3, "`cudaup run 11.4 --`"),
@@ -64,6 +65,8 @@ fn it_is_held_against_a_machine() {
     for (machine, status, words) in table {
         sandbox.run(&format!("inspect program {machine}")).status(status).prints(words);
     }
+    let pascal = with_program(&fatbin(&[(2, 61, 0)]), "");
+    pascal.run("inspect program --gpu A100").status(3).prints("-gencode arch=compute_60,code=sm_80");
     with_program(&fatbin(&[(1, 80, 0)]), "").run("inspect program --driver 535.104").status(3).prints("has only PTX");
     sandbox.on_node("550.54.15", "Tesla T4").run("inspect program").ok().prints("It will not run here");
 }
