@@ -90,6 +90,12 @@ impl Answer {
         self.reasons.iter().fold(headline, |text, reason| format!("{text}\n  - {reason}"))
     }
 
+    /// The reasons why the release is not simply the one that the evidence names.
+    pub fn departures(&self) -> impl Iterator<Item = String> {
+        let departs = |reason: &&Rationale| matches!(reason, Rationale::Nearest { .. } | Rationale::Dated(_));
+        self.reasons.iter().filter(departs).map(ToString::to_string)
+    }
+
     /// Neither a guess nor bounds are a reason to leave a default that meets them.
     pub fn leaves_room_for(&self, context: &Context, default: &Request) -> bool {
         let installed = || Some(crate::selection::find(context, default, None).ok()??.version.series());
@@ -188,7 +194,11 @@ fn answer(context: &Context, mut survey: Survey, command: &str, hardware: &Hardw
     if solution.is_open()
         && let Some(likely) = survey.likeliest_bound(committed)
     {
+        let newest = solution.choice.cuda.clone();
         solution.prefer(&likely, hardware);
+        if solution.choice.cuda != newest && Some(likely) != survey.likeliest_bound(None) {
+            solution.remarks.push(Rationale::Dated(solution.choice.cuda.clone()));
+        }
     }
     let open_range = solution.is_open().then(|| solution.wanted.clone());
     let basis = match solution.taken.first() {

@@ -39,6 +39,8 @@ pub enum Rationale {
         named: Version,
         nearest: Version,
     },
+    /// The last commit's date led to an older release than the files alone would.
+    Dated(Version),
     Guess {
         has_sources: bool,
         is_hardware_known: bool,
@@ -113,6 +115,7 @@ impl fmt::Display for Rationale {
             Self::Nearest { named, nearest } => {
                 write!(f, "CUDA {named} is not one that works here, and {nearest} is the nearest that does")
             }
+            Self::Dated(cuda) => write!(f, "CUDA {cuda} is the nearest to the time of the last commit"),
             Self::Guess { has_sources, is_hardware_known } => {
                 write!(
                     f,

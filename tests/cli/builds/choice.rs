@@ -50,6 +50,19 @@ fn an_open_range_is_resolved_at_the_date_of_the_last_commit() {
 }
 
 #[test]
+fn a_choice_by_the_date_of_the_last_commit_says_so() {
+    if !has(&["git"]) {
+        return;
+    }
+    let sandbox = project(&[("k.cu", "")]).with("GIT_COMMITTER_DATE", "2024-04-15T00:00");
+    sandbox.run("suggest").ok().never("last commit");
+    sandbox.sh("git init -q; git add .; git -c user.name=n -c user.email=n@example.invalid commit -qm first").ok();
+    let reason = "CUDA 12.4 is the nearest to the time of the last commit";
+    sandbox.run("suggest").ok().prints(reason);
+    sandbox.run("run --dry-run -- make").says(reason);
+}
+
+#[test]
 fn a_driver_gets_the_release_of_its_own_branch() {
     let sandbox = Sandbox::new().with("CUDAUP_OFFLINE", "true");
     for (driver, answer) in [("610.43.02", "CUDA 13.3"), ("615.71.09", "CUDA 13.4")] {
