@@ -32,8 +32,8 @@ impl Writer {
     pub fn pump(self, source: io::Result<impl Read>) {
         let result = source.and_then(|mut source| {
             loop {
-                let mut block = self.spent.try_recv().unwrap_or_default();
-                block.resize(BLOCK, 0);
+                // A new block comes zeroed from the allocator, so a small archive never touches most of it.
+                let mut block = self.spent.try_iter().find(|block| !block.is_empty()).unwrap_or_else(|| vec![0; BLOCK]);
                 let mut length = 0;
                 while length < BLOCK / 2 {
                     match source.read(&mut block[length..])? {
