@@ -38,6 +38,8 @@ pub struct Lease {
 pub struct Contender {
     path: PathBuf,
     last_change: Option<(Observation, Instant)>,
+    /// For the lease that guards a takeover, whose holder can fall silent too.
+    takeover: Option<Box<Contender>>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -48,20 +50,18 @@ struct Observation {
 
 impl Contender {
     pub fn new(lock: &Path) -> Self {
-        Self { path: lock.with_added_extension(EXTENSION), last_change: None }
+        Self { path: lock.with_added_extension(EXTENSION), last_change: None, takeover: None }
     }
 
     /// `None` while another process holds it.
     pub fn try_acquire(&mut self) -> io::Result<Option<Lease>> {
-        if let Some(lease) = Lease::create(&self.path)? {
-            return Ok(Some(lease));
-        }
         let Some(seen) = observe(&self.path) else { return Lease::create(&self.path) };
         if !self.is_abandoned(&seen) {
             return Ok(None);
         }
         // Of several who find it abandoned, a later one must not remove the lease that the first has made since.
-        let Some(_takeover) = Self::new(&self.path).try_acquire()? else { return Ok(None) };
+        let takeover = self.takeover.get_or_insert_with(|| Box::new(Self::new(&self.path)));
+        let Some(_takeover) = takeover.try_acquire()? else { return Ok(None) };
         if observe(&self.path) == Some(seen) {
             fs_err::remove_file(&self.path)?;
         }
@@ -88,14 +88,16 @@ impl Contender {
 }
 
 impl Lease {
+    /// The file gets its name last, so that a kill cannot leave a lease that names no holder.
     fn create(path: &Path) -> io::Result<Option<Self>> {
-        let mut file = match fs_err::File::create_new(path) {
-            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => return Ok(None),
-            file => file?.into_parts().0,
-        };
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         // On a full disk it stays empty, and only its heartbeat speaks for it.
         let holder = identity(rustix::process::getpid()).filter(|holder| file.write_all(holder.as_bytes()).is_ok());
-        let _ = files::open_to_others(path);
+        let _ = files::open_to_others(file.path());
+        match file.persist_noclobber(path).map_err(|failure| failure.error) {
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => return Ok(None),
+            result => result?,
+        };
         let (stop, is_stopped) = mpsc::channel();
         let beating = path.to_owned();
         std::thread::spawn(move || {

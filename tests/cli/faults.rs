@@ -80,6 +80,8 @@ fn sigkill_at_any_moment_leaves_a_sound_store() {
             continue;
         }
         kills[index] += 1;
+        // A lease that names no holder would keep the next command waiting.
+        sandbox.sh(r#"find "$CUDAUP_HOME" -name '*.lease' -empty 2>/dev/null || :"#).prints_only("");
         assert_sound(&sandbox);
 
         let held = cudaup::util::files::children(&sandbox.store().join("downloads"));

@@ -35,7 +35,9 @@ fn a_lock_of_another_host_holds_until_its_heartbeat_has_stopped() {
     sandbox.sh(&format!("touch -d '1 hour ago' {lease}; cudaup uninstall 12.4; ! test -e {lease}")).ok();
 
     // A time in the future, as from a clock that is ahead, leaves only the waiter's own watch.
-    sandbox.sh(r#"touch -d tomorrow "$CUDAUP_HOME/locks/11.8.0.lease"; timeout 100 cudaup uninstall 11.8"#).ok();
+    sandbox
+        .sh(r#"touch -d tomorrow "$CUDAUP_HOME"/locks/11.8.0.lease{,.lease}; timeout 100 cudaup uninstall 11.8"#)
+        .ok();
 }
 
 /// A project with a lock, and a script that runs `$1` while cuDNN is being added to it.
