@@ -99,11 +99,22 @@ impl Blobs {
 }
 
 /// Starts each file's writeback at once and waits for it later, by when a sync has little left to do.
-fn sync_in_batches(files: impl Iterator<Item = File>) -> io::Result<()> {
-    let mut files = files.inspect(|file| {
-        // SAFETY: it takes an open descriptor and no memory. It is only a hint, so the sync reports any failure.
-        unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
-    });
-    let batches = std::iter::from_fn(|| Some(Vec::from_iter(files.by_ref().take(SYNC_BATCH))));
-    batches.take_while(|batch| !batch.is_empty()).flatten().map(|file| file.sync_data()).fold(Ok(()), Result::and)
+fn sync_in_batches(mut files: impl Iterator<Item = File>) -> io::Result<()> {
+    let mut result = Ok(());
+    loop {
+        let batch: Vec<File> = files.by_ref().take(SYNC_BATCH).inspect(start_writeback).collect();
+        if batch.is_empty() {
+            return result;
+        }
+        // The queue is emptied after a failure too, so that the writers get to see its cause.
+        for file in batch {
+            result = result.and(file.sync_data());
+        }
+    }
+}
+
+/// Only a hint, so the sync reports any failure.
+fn start_writeback(file: &File) {
+    // SAFETY: it takes an open descriptor and no memory.
+    unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
 }

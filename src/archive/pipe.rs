@@ -32,6 +32,7 @@ impl Writer {
     pub fn pump(self, source: io::Result<impl Read>) {
         let result = source.and_then(|mut source| {
             loop {
+                // The reader starts with an empty block, which is of no use here.
                 // A new block comes zeroed from the allocator, so a small archive never touches most of it.
                 let mut block = self.spent.try_iter().find(|block| !block.is_empty()).unwrap_or_else(|| vec![0; BLOCK]);
                 let mut length = 0;

@@ -72,8 +72,11 @@ fn describe(file: &Path, needs: &Needs, obstacles: Option<&[Obstacle]>, machine:
         rows.push(("Damaged", format!("{}, so this may be incomplete", text::summary(needs.damaged()))));
     }
     if obstacles.is_some() {
-        let gpus = machine.hardware().gpus.into_iter().map(|gpu| gpu.to_string());
-        rows.push(("Judged for", text::join(gpus.chain(machine.level.is_known().then(|| machine.level.label())))));
+        let mut hardware: Vec<String> = machine.hardware().gpus.iter().map(ToString::to_string).collect();
+        if machine.level.is_known() {
+            hardware.push(machine.level.label());
+        }
+        rows.push(("Judged for", text::join(hardware)));
     }
     let place = if machine.host == Host::Described { "there" } else { "here" };
     let mut lines = vec![file.display().to_string()];

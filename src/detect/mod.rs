@@ -91,9 +91,9 @@ impl Answer {
     }
 
     /// The reasons why the release is not simply the one that the evidence names.
-    pub fn departures(&self) -> impl Iterator<Item = String> {
-        let departs = |reason: &&Rationale| matches!(reason, Rationale::Nearest { .. } | Rationale::Dated(_));
-        self.reasons.iter().filter(departs).map(ToString::to_string)
+    pub fn deviations(&self) -> impl Iterator<Item = String> {
+        let is_deviation = |reason: &&Rationale| matches!(reason, Rationale::Nearest { .. } | Rationale::Dated(_));
+        self.reasons.iter().filter(is_deviation).map(ToString::to_string)
     }
 
     /// Neither a guess nor bounds are a reason to leave a default that meets them.
@@ -194,9 +194,10 @@ fn answer(context: &Context, mut survey: Survey, command: &str, hardware: &Hardw
     if solution.is_open()
         && let Some(likely) = survey.likeliest_bound(committed)
     {
+        let is_bound_by_date = survey.likeliest_bound(None).as_ref() != Some(&likely);
         let newest = solution.choice.cuda.clone();
         solution.prefer(&likely, hardware);
-        if solution.choice.cuda != newest && Some(likely) != survey.likeliest_bound(None) {
+        if is_bound_by_date && solution.choice.cuda != newest {
             solution.remarks.push(Rationale::Dated(solution.choice.cuda.clone()));
         }
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::environment::host_compiler::Compiler;
-use crate::host::compiler::{Family, from_macros, print_macros};
+use crate::host::compiler::{Family, from_macros, macros_command};
 use crate::model::version::Version;
 use crate::util::vars::Vars;
 use crate::util::{files, process, text};
@@ -38,7 +38,7 @@ impl ActiveCompiler {
             (None, Some(chosen)) => chosen.cxx,
             (None, None) => root.and_then(own_gcc).or_else(|| vars.program("gcc"))?,
         };
-        let macros = |language| process::run(&mut print_macros(&path, language), Duration::from_millis(600)).ok();
+        let macros = |language| process::run(&mut macros_command(&path, language), Duration::from_millis(600)).ok();
         let cxx = macros("c++")?;
         let compiles_cxx = cxx.succeeded() || cxx.timed_out;
         let macros = if compiles_cxx { cxx } else { macros("c")? }.output;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Change, Environment};
 use crate::config::{Rpath, keys};
+use crate::model::nvcc_flags::has_option;
 use crate::selection::Selection;
 use crate::store::shims::LINKERS;
 use crate::util::error::Result;
@@ -72,10 +73,9 @@ impl Environment<'_> {
 }
 
 pub fn nvcc_links(arguments: &[OsString]) -> bool {
-    let words = || arguments.iter().map(|word| word.to_string_lossy());
-    let stops_earlier =
-        words().any(|word| word.starts_with('-') && EARLIER_PHASES.contains(&word.trim_start_matches('-')));
-    !stops_earlier && words().any(|word| !word.starts_with('-') && word.contains('.'))
+    let has_input =
+        arguments.iter().map(|word| word.to_string_lossy()).any(|word| !word.starts_with('-') && word.contains('.'));
+    has_input && !has_option(arguments, &EARLIER_PHASES)
 }
 
 /// They go after the build's own, whose folders then come first.

@@ -23,7 +23,7 @@ pub enum RunEvent<'a> {
     Detected { cuda: &'a Version, is_guess: bool, evidence: &'a str },
     PinContradicted { pin: &'a Path, request: &'a Request, evidence: &'a dyn Display },
     Guessed { cuda: &'a Version },
-    Departure { reason: &'a str },
+    Deviation { reason: &'a str },
     UsingDefault { request: &'a Request, reason: &'a dyn Display },
     Adapted(&'a Adaptation),
     BuildRequirementsMissing { package: &'a str, command: &'a str },

@@ -15,7 +15,7 @@ pub enum Family {
 }
 
 /// The command that prints the predefined macros of `language`, as `-x` names it.
-pub fn print_macros(compiler: &Path, language: &str) -> Command {
+pub fn macros_command(compiler: &Path, language: &str) -> Command {
     let mut command = Command::new(compiler);
     command.args(["-dM", "-E", "-x", language, "/dev/null"]);
     command
@@ -31,7 +31,7 @@ pub fn from_macros(macros: &str) -> Option<(Family, Version)> {
 }
 
 pub fn identify(compiler: &Path) -> Option<(Family, Version)> {
-    from_macros(&process::run(&mut print_macros(compiler, "c++"), Duration::from_secs(20)).ok()?.output)
+    from_macros(&process::run(&mut macros_command(compiler, "c++"), Duration::from_secs(20)).ok()?.output)
 }
 
 /// `None` for any other compiler.

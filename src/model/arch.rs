@@ -61,8 +61,8 @@ impl Arch {
 
     /// The virtual architecture whose machine code for this GPU keeps Pascal's scheduling of threads.
     pub fn warp_synchronous_source(&self, cuda: &Version) -> Option<Self> {
-        Some(Self::pascal())
-            .filter(|pascal| !self.is_before_volta() && self.suffix.is_none() && pascal.compiles_with(cuda))
+        let applies = !self.is_before_volta() && self.suffix.is_none() && Self::pascal().compiles_with(cuda);
+        applies.then(Self::pascal)
     }
 
     /// Whether code for it runs on a GPU. The driver compiles PTX for later generations too.

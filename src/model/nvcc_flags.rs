@@ -54,6 +54,12 @@ pub fn flags(arguments: &[OsString]) -> Vec<Flag> {
     flags
 }
 
+/// Whether one of these options is given, with one hyphen or two.
+pub fn has_option(arguments: &[OsString], names: &[&str]) -> bool {
+    let mut options = arguments.iter().filter_map(|word| word.to_str()).filter(|word| word.starts_with('-'));
+    options.any(|option| names.contains(&option.trim_start_matches('-')))
+}
+
 impl Flag {
     pub fn names_gpus(&self) -> bool {
         matches!(self.kind, FlagKind::Architecture | FlagKind::Code | FlagKind::Gencode)

@@ -49,8 +49,10 @@ impl Resolver<'_> {
         let (source, oldest) = (self.sources.for_compilers()?, newest.min(USUAL));
         let of_major = |major| source.compiler(major, Platform::host(), Platform::Sbsa);
         // A mirror may hold only the later ones.
-        let found =
-            of_major(oldest).or_else(|cause| (oldest + 1..=newest).find_map(|major| of_major(major).ok()).ok_or(cause));
+        let found = match of_major(oldest) {
+            Ok(package) => Ok(package),
+            Err(cause) => (oldest + 1..=newest).find_map(|major| of_major(major).ok()).ok_or(cause),
+        };
         let package = found.map_err(|cause| cause.within("cannot get a cross compiler").hint(install))?;
         Ok(Some(Resolved::whole(package, Provenance::AnySource)))
     }

@@ -94,7 +94,7 @@ impl RunRequirements {
 }
 
 fn obtainable(job: &Job, answer: &Answer) -> Result<Version> {
-    answer.departures().for_each(|reason| RunEvent::Departure { reason: &reason }.report());
+    answer.deviations().for_each(|reason| RunEvent::Deviation { reason: &reason }.report());
     let wanted = Request::Version(answer.choice.cuda.clone());
     if crate::selection::find(job.context, &wanted, None)?.is_none() {
         job.wait_for_other_ranks(&wanted)?;

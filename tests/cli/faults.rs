@@ -81,7 +81,7 @@ fn sigkill_at_any_moment_leaves_a_sound_store() {
         }
         kills[index] += 1;
         // A lease that names no holder would keep the next command waiting.
-        sandbox.sh(r#"find "$CUDAUP_HOME" -name '*.lease' -empty 2>/dev/null || :"#).prints_only("");
+        sandbox.sh(r#"if [ -d "$CUDAUP_HOME" ]; then find "$CUDAUP_HOME" -name '*.lease' -empty; fi"#).prints_only("");
         assert_sound(&sandbox);
 
         let held = cudaup::util::files::children(&sandbox.store().join("downloads"));

@@ -7,7 +7,7 @@ use super::trial;
 use crate::apply::{Installer, glibc_patch};
 use crate::environment::host_compiler::gcc_range;
 use crate::event::InstallEvent;
-use crate::host::compiler::{Family, identify};
+use crate::host::compiler::{Family, gcc_major, identify};
 use crate::project::lock::LockedToolkit;
 use crate::selection::{Toolkit, ToolkitRequest};
 use crate::store::Installed;
@@ -144,7 +144,7 @@ impl CompilerSearch<'_> {
         let versioned = present(self.installer.context, &self.vars, self.asked.locked())
             .into_iter()
             .find(|(found, _)| *found == major);
-        let is_that_gcc = |cxx: &PathBuf| matches!(identify(cxx), Some((Family::Gcc, found)) if found.major() == major);
+        let is_that_gcc = |cxx: &PathBuf| gcc_major(cxx) == Some(major);
         let cxx = match versioned.map(|(_, cxx)| cxx).or_else(|| self.vars.program("g++").filter(is_that_gcc)) {
             Some(cxx) => cxx,
             None => self.installer.managed_compiler(major, self.asked.locked())?,

@@ -37,7 +37,7 @@ pub fn narrate(event: RunEvent) {
         Guessed { cuda } => ui::say!(
             "Using CUDA {cuda} as a guess, because nothing here says which it needs; `cudaup use VERSION` pins one"
         ),
-        Departure { reason } => ui::say!("{reason}"),
+        Deviation { reason } => ui::say!("{reason}"),
         UsingDefault { request, reason } => {
             ui::say!("Using CUDA {request}, {reason}, because nothing here says which it needs")
         }

@@ -82,8 +82,11 @@ fn on_gpu(needs: &Needs, machine: &Driver, gpu: &Capability) -> Option<Obstacle>
     };
     let real = Arch::from(gpu.clone());
     let is_old_code = binary.images.iter().all(|image| image.arch.is_before_volta());
-    let in_step = binary.cuda.as_ref().filter(|_| is_old_code).and_then(|cuda| real.warp_synchronous_source(cuda));
-    let flag = format!("-gencode arch=compute_{},code={real}", in_step.as_ref().unwrap_or(&real).packed());
+    let source = match &binary.cuda {
+        Some(cuda) if is_old_code => real.warp_synchronous_source(cuda),
+        _ => None,
+    };
+    let flag = format!("-gencode arch=compute_{},code={real}", source.as_ref().unwrap_or(&real).packed());
     let fix = match binary.cuda.as_ref().filter(|cuda| !gpu.compiles_with(cuda)) {
         Some(_) => format!("build it with {} and {flag}", gpu.range()),
         None => format!("build it with {flag}"),

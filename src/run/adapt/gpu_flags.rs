@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use super::rules::Rules;
 use crate::event::Adaptation;
 use crate::model::arch::Arch;
-use crate::model::nvcc_flags::{self, Flag, FlagKind};
+use crate::model::nvcc_flags::{self, Flag, FlagKind, has_option};
 
 /// With these, nvcc makes one file for one architecture.
 const SINGLE_OUTPUT: [&str; 7] = ["ptx", "cubin", "optix-ir", "ltoir", "E", "preprocess", "cuda"];
@@ -78,11 +78,6 @@ fn is_refused(rules: &Rules, flag: &Flag) -> bool {
         || flag.architectures().any(|arch| arch.is_none_or(|arch| !arch.compiles_with(&rules.cuda)))
 }
 
-fn has_option(arguments: &[OsString], names: &[&str]) -> bool {
-    let mut options = arguments.iter().filter_map(|word| word.to_str()).filter(|word| word.starts_with('-'));
-    options.any(|option| names.contains(&option.trim_start_matches('-')))
-}
-
 /// Whether the call compiles code for an object or a program. A link may name architectures that it does not use.
 fn makes_device_code(arguments: &[OsString]) -> bool {
     let has_source = arguments.iter().any(|word| word.as_encoded_bytes().ends_with(b".cu"));
@@ -93,10 +88,10 @@ fn makes_device_code(arguments: &[OsString]) -> bool {
 fn add(rules: &Rules, gpus: &[Arch], keeps_in_step: bool, arguments: &mut Vec<OsString>) -> Option<Adaptation> {
     let is_single = has_option(arguments, &SINGLE_OUTPUT);
     let gpus = if is_single { gpus.get(..1)? } else { gpus };
-    let in_step = |gpu: &Arch| gpu.warp_synchronous_source(&rules.cuda).filter(|_| keeps_in_step);
+    let in_step_source = |gpu: &Arch| if keeps_in_step { gpu.warp_synchronous_source(&rules.cuda) } else { None };
     let is_alone = gpus.len() == 1 && !nvcc_flags::flags(arguments).iter().any(Flag::names_gpus);
     for gpu in gpus {
-        let (real, source) = (gpu.packed(), in_step(gpu).as_ref().unwrap_or(gpu).packed());
+        let (real, source) = (gpu.packed(), in_step_source(gpu).as_ref().unwrap_or(gpu).packed());
         arguments.push(
             match () {
                 () if is_alone && real == source => format!("-arch=sm_{real}"),
@@ -109,5 +104,5 @@ fn add(rules: &Rules, gpus: &[Arch], keeps_in_step: bool, arguments: &mut Vec<Os
     if keeps_in_step && !gpus.is_empty() && !Arch::pascal().compiles_with(&rules.cuda) {
         return Some(Adaptation::IndependentThreads);
     }
-    gpus.iter().find_map(in_step).map(|virtual_arch| Adaptation::WarpSynchronous { virtual_arch })
+    gpus.iter().find_map(in_step_source).map(|virtual_arch| Adaptation::WarpSynchronous { virtual_arch })
 }
