@@ -23,6 +23,15 @@ fn an_error_is_checked_against_this_machine() {
 }
 
 #[test]
+fn an_insufficient_driver_is_put_down_to_a_missing_gpu_only_where_there_is_none() {
+    let sandbox = machine();
+    sandbox.write("work/log", "CUDA driver version is insufficient for CUDA runtime version");
+    sandbox.run("doctor --log log").ok().prints("caused by no-gpu");
+    sandbox.run("doctor --log log --driver 550.54 --gpu A100").ok().prints("log-unconfirmed");
+    explain(&sandbox, "The NVIDIA driver on your system is too old").ok().prints("log-unconfirmed");
+}
+
+#[test]
 fn an_unknown_error_is_called_unknown() {
     let sandbox = machine();
     for log in ["", "Segmentation fault", "ImportError: libGL.so.1: cannot open shared object file"] {
