@@ -6,16 +6,16 @@ use crate::stock::*;
 use crate::support::*;
 use crate::wheels::old_toolkit;
 
+pub fn is_healthy(sandbox: &Sandbox, environment: &Path) {
+    in_venv(sandbox, environment).run("doctor --strict").ok().prints("(CUDA 12");
+    in_venv(sandbox, environment).run("exec 12.4 -- cudaup doctor --strict").ok().prints("CUDA 12.4.1");
+}
+
 #[test]
 #[ignore = "real wheels"]
 fn healthy_environments_give_no_warning() {
     let sandbox = stocked("12.4 --profile minimal");
-    let is_healthy = |environment: &Path| {
-        in_venv(&sandbox, environment).run("doctor --strict").ok().prints("(CUDA 12");
-        in_venv(&sandbox, environment).run("exec 12.4 -- cudaup doctor --strict").ok().prints("CUDA 12.4.1");
-    };
-    is_healthy(&torch());
-    with_large_venv("'jax[cuda12]==0.10.2'", is_healthy);
+    is_healthy(&sandbox, &torch());
     sandbox.run("exec 12.4 -- cudaup doctor --strict").ok();
     sandbox
         .first_on_path(sandbox.run("prefix 12.4").out.trim().to_owned() + "/bin")

@@ -8,6 +8,7 @@ mod build_tools;
 mod diagnosis;
 mod exports;
 mod host_compilers;
+mod large_venvs;
 mod libraries;
 mod manual;
 mod old_drivers;

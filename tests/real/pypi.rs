@@ -18,7 +18,7 @@ fn a_toolkit_from_wheels_compiles_thrust_and_links_a_driver_program() {
     }
 }
 
-fn builds_with_borrowed_cublas(venv: &std::path::Path, major: &str) {
+pub fn builds_with_borrowed_cublas(venv: &std::path::Path, major: &str) {
     let sandbox = in_venv(&online().with("CUDAUP_SOURCE", "conda-forge,pypi"), venv).at("work/cublas");
     let result = sandbox.run("use --auto --json").ok().says("Borrowing").json();
     let downloaded = result["download_size"].as_u64().unwrap();
@@ -34,12 +34,6 @@ fn builds_with_borrowed_cublas(venv: &std::path::Path, major: &str) {
 #[ignore = "real wheels"]
 fn an_extension_and_cmake_borrow_from_a_torch_for_cuda_12() {
     builds_with_borrowed_cublas(&torch(), "12");
-}
-
-#[test]
-#[ignore = "real wheels"]
-fn an_extension_and_cmake_borrow_from_a_torch_for_cuda_13() {
-    with_large_venv("torch==2.16.0 numpy setuptools", |venv| builds_with_borrowed_cublas(venv, "13"));
 }
 
 const THREE_LIBRARIES: &str = r#"#include <cstdio>

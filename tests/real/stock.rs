@@ -1,7 +1,6 @@
 //! Large things that several tests use, made once and kept below `target/tmp`.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use crate::support::*;
 
@@ -72,21 +71,12 @@ pub fn with_mirror(mirror: &Path) -> Sandbox {
         .with("CUDAUP_CATALOG", mirror.join("catalog.tsv"))
 }
 
-fn make_venv(folder: &Sandbox, requirements: &str) {
+pub fn make_venv(folder: &Sandbox, requirements: &str) {
     folder.sh(&format!("python3 -m venv . && bin/pip install -q --no-cache-dir --no-compile {requirements}")).ok();
 }
 
 pub fn venv(name: &str, requirements: &str) -> PathBuf {
     once(name, |folder| make_venv(folder, requirements))
-}
-
-/// Lends a test an environment of 5 GB or more. Only one exists at a time, so that the suite fits a small disk.
-pub fn with_large_venv(requirements: &str, test: impl FnOnce(&Path)) {
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    let folder = with_registries(&Sandbox::new()).at("venv");
-    make_venv(&folder, requirements);
-    test(&folder.cwd);
 }
 
 pub fn torch() -> PathBuf {
