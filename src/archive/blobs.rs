@@ -106,14 +106,14 @@ fn sync_in_batches(mut files: impl Iterator<Item = File>) -> io::Result<()> {
         if batch.is_empty() {
             return result;
         }
-        // The queue is emptied after a failure too, so that the writers get to see its cause.
+        // Keep draining after a failure: a closed queue would fail the writers with an error that hides this one.
         for file in batch {
             result = result.and(file.sync_data());
         }
     }
 }
 
-/// Only a hint, so the sync reports any failure.
+/// Its result is ignored, because the later sync reports any failure.
 fn start_writeback(file: &File) {
     // SAFETY: it takes an open descriptor and no memory.
     unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };

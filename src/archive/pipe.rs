@@ -32,9 +32,8 @@ impl Writer {
     pub fn pump(self, source: io::Result<impl Read>) {
         let result = source.and_then(|mut source| {
             loop {
-                // The reader starts with an empty block, which is of no use here.
                 // A new block comes zeroed from the allocator, so a small archive never touches most of it.
-                let mut block = self.spent.try_iter().find(|block| !block.is_empty()).unwrap_or_else(|| vec![0; BLOCK]);
+                let mut block = self.spent.try_recv().unwrap_or_else(|_| vec![0; BLOCK]);
                 let mut length = 0;
                 while length < BLOCK / 2 {
                     match source.read(&mut block[length..])? {
@@ -60,7 +59,11 @@ impl BufRead for Reader {
             && let Ok(next) = self.full.recv()
         {
             let (block, length) = next?;
-            let _ = self.spent.send(std::mem::replace(&mut self.block, block));
+            let spent = std::mem::replace(&mut self.block, block);
+            // Before the first block there is none to give back.
+            if !spent.is_empty() {
+                let _ = self.spent.send(spent);
+            }
             self.unread = 0..length;
         }
         Ok(&self.block[self.unread.clone()])

@@ -194,10 +194,10 @@ fn answer(context: &Context, mut survey: Survey, command: &str, hardware: &Hardw
     if solution.is_open()
         && let Some(likely) = survey.likeliest_bound(committed)
     {
-        let is_bound_by_date = survey.likeliest_bound(None).as_ref() != Some(&likely);
+        let is_bound_by_date = || survey.likeliest_bound(None).as_ref() != Some(&likely);
         let newest = solution.choice.cuda.clone();
         solution.prefer(&likely, hardware);
-        if is_bound_by_date && solution.choice.cuda != newest {
+        if solution.choice.cuda != newest && is_bound_by_date() {
             solution.remarks.push(Rationale::Dated(solution.choice.cuda.clone()));
         }
     }

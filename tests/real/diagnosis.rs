@@ -6,7 +6,7 @@ use crate::stock::*;
 use crate::support::*;
 use crate::wheels::old_toolkit;
 
-pub fn is_healthy(sandbox: &Sandbox, environment: &Path) {
+pub fn assert_healthy(sandbox: &Sandbox, environment: &Path) {
     in_venv(sandbox, environment).run("doctor --strict").ok().prints("(CUDA 12");
     in_venv(sandbox, environment).run("exec 12.4 -- cudaup doctor --strict").ok().prints("CUDA 12.4.1");
 }
@@ -15,7 +15,7 @@ pub fn is_healthy(sandbox: &Sandbox, environment: &Path) {
 #[ignore = "real wheels"]
 fn healthy_environments_give_no_warning() {
     let sandbox = stocked("12.4 --profile minimal");
-    is_healthy(&sandbox, &torch());
+    assert_healthy(&sandbox, &torch());
     sandbox.run("exec 12.4 -- cudaup doctor --strict").ok();
     sandbox
         .first_on_path(sandbox.run("prefix 12.4").out.trim().to_owned() + "/bin")

@@ -1,12 +1,12 @@
-//! Tests that each make a Python environment of 5 GB, and remove it. `.ci/run` runs them before the shared stock
-//! exists, so that the two never need the disk at once.
+//! Tests that each make a Python environment of 5 GB, and remove it. `.ci/run` runs them first, before the
+//! other tests fill `target/tmp`.
 
-use crate::diagnosis::is_healthy;
+use crate::diagnosis::assert_healthy;
 use crate::pypi::builds_with_borrowed_cublas;
 use crate::stock::*;
 use crate::support::*;
 
-/// It lasts as long as the returned sandbox, whose working directory it is.
+/// The environment is the returned sandbox's working directory, and is removed with it.
 fn temporary_venv(requirements: &str) -> Sandbox {
     let folder = with_registries(&Sandbox::new()).at("venv");
     make_venv(&folder, requirements);
@@ -17,7 +17,7 @@ fn temporary_venv(requirements: &str) -> Sandbox {
 #[ignore = "real wheels"]
 fn an_environment_with_jax_gives_no_warning() {
     let venv = temporary_venv("'jax[cuda12]==0.10.2'");
-    is_healthy(&stocked("12.4 --profile minimal"), &venv.cwd);
+    assert_healthy(&stocked("12.4 --profile minimal"), &venv.cwd);
 }
 
 #[test]
